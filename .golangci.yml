@@ -1,0 +1,204 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - gomoddirectives
+    - intrange
+    - lll
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # A struct tag cannot be wrapped.
+      - linters: [lll]
+        source: '`\w+:".*"`'
+
+  settings:
+    gocognit:
+      min-complexity: 25
+    lll:
+      line-length: 120
+      tab-width: 4
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    usetesting:
+      os-mkdir-temp: false
+
+    # The import rules. In each, the longest matching prefix decides.
+    depguard:
+      rules:
+        # A bundled plugin has no power that a stranger's lacks.
+        plugins:
+          list-mode: lax
+          files:
+            - "${config-path}/plugins/**"
+            - "${config-path}/examples/**"
+            - "${config-path}/e2e/testdata/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/sdk$
+            - github.com/mortise/mortise/plugins
+            - github.com/mortise/mortise/examples
+          deny:
+            - pkg: github.com/mortise/mortise
+              desc: a plugin imports package sdk and nothing else of Mortise
+        # The SDK is the only public API, and brings none of the server along.
+        sdk:
+          list-mode: lax
+          files:
+            - "${config-path}/sdk/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/sdk
+          deny:
+            - pkg: github.com/mortise/mortise
+              desc: the SDK stands alone
+        # The core never learns what a message or an issue is.
+        core:
+          list-mode: lax
+          files:
+            - "${config-path}/core/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/core
+            - github.com/mortise/mortise/migrations
+            - github.com/mortise/mortise/sdk/wire
+          deny:
+            - pkg: github.com/mortise/mortise
+              desc: the core imports sdk/wire, and never a plugin or the rest of the SDK
+        # Doors translate a protocol and decide nothing.
+        doors:
+          list-mode: lax
+          files:
+            - "${config-path}/core/mcp/**"
+            - "${config-path}/core/rest/**"
+            - "${config-path}/core/console/**"
+            - "${config-path}/core/oauth/**"
+            - "${config-path}/core/site/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/core/call
+            - github.com/mortise/mortise/core/catalog
+            - github.com/mortise/mortise/core/fault
+            - github.com/mortise/mortise/core/identity
+            - github.com/mortise/mortise/core/schema
+            - github.com/mortise/mortise/core/site
+          deny:
+            - pkg: github.com/mortise/mortise/core
+              desc: a door reaches the rest of the core through package call
+        # Imports point from the doors to the pipeline, and never back.
+        pipeline:
+          list-mode: lax
+          files:
+            - "${config-path}/core/call/**"
+            - "${config-path}/core/builtin/**"
+            - "${config-path}/core/fleet/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/core/access
+            - github.com/mortise/mortise/core/builtin
+            - github.com/mortise/mortise/core/call
+            - github.com/mortise/mortise/core/catalog
+            - github.com/mortise/mortise/core/database
+            - github.com/mortise/mortise/core/fault
+            - github.com/mortise/mortise/core/fleet
+            - github.com/mortise/mortise/core/host
+            - github.com/mortise/mortise/core/identity
+            - github.com/mortise/mortise/core/ledger
+            - github.com/mortise/mortise/core/outbox
+            - github.com/mortise/mortise/core/records
+            - github.com/mortise/mortise/core/schema
+          deny:
+            - pkg: github.com/mortise/mortise/core
+              desc: the pipeline knows no door
+        # The parts that the pipeline joins know nothing of it.
+        parts:
+          list-mode: lax
+          files:
+            - "${config-path}/core/access/**"
+            - "${config-path}/core/catalog/**"
+            - "${config-path}/core/host/**"
+            - "${config-path}/core/identity/**"
+            - "${config-path}/core/ledger/**"
+            - "${config-path}/core/outbox/**"
+            - "${config-path}/core/records/**"
+            - "${config-path}/core/schema/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/core/access
+            - github.com/mortise/mortise/core/catalog
+            - github.com/mortise/mortise/core/database
+            - github.com/mortise/mortise/core/fault
+            - github.com/mortise/mortise/core/host
+            - github.com/mortise/mortise/core/identity
+            - github.com/mortise/mortise/core/ledger
+            - github.com/mortise/mortise/core/outbox
+            - github.com/mortise/mortise/core/records
+            - github.com/mortise/mortise/core/schema
+          deny:
+            - pkg: github.com/mortise/mortise/core
+              desc: imports point from doors to call, to the parts, to database
+        # Everything else stands on these.
+        foundations:
+          list-mode: lax
+          files:
+            - "${config-path}/core/database/**"
+            - "${config-path}/core/fault/**"
+            - "${config-path}/migrations/**"
+            - "!$test"
+          allow:
+            - github.com/mortise/mortise/core/fault
+          deny:
+            - pkg: github.com/mortise/mortise/core
+              desc: database is the lowest layer
+        # Every difference between the databases lives in one package.
+        drivers:
+          list-mode: lax
+          files:
+            - "${config-path}/core/**"
+            - "${config-path}/cmd/mortise/**"
+            - "!${config-path}/core/database/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/jackc/pgx
+              desc: only core/database knows which database is in use
+            - pkg: modernc.org/sqlite
+              desc: only core/database knows which database is in use
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/mortise/mortise
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,44 @@
+# `make build` and `make test` need only Go. The other targets build their tools
+# into bin/ at the versions pinned here, which keeps them out of go.mod.
+
+GOLANGCI_LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+BUF                := github.com/bufbuild/buf/cmd/buf@v1.75.0
+PROTOC_GEN_GO      := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+TEMPL              := github.com/a-h/templ/cmd/templ@v0.3.1118
+
+TOOLS := $(CURDIR)/bin/tools
+
+# $(call install,PACKAGE@VERSION) takes a moment once the tool is current.
+install = GOBIN="$(TOOLS)" go install $(1)
+
+# For example: make test PACKAGES=./e2e TESTFLAGS='-race -run Replay'
+PACKAGES  ?= ./...
+TESTFLAGS ?=
+
+.PHONY: build test vet lint generate
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
+
+# Tests build and run programs, whose sources the test cache does not see.
+test:
+	go test -count=1 $(TESTFLAGS) $(PACKAGES)
+
+vet:
+	go vet $(PACKAGES)
+
+lint:
+	$(call install,$(GOLANGCI_LINT))
+	"$(TOOLS)/golangci-lint" run $(PACKAGES)
+
+# The output is committed, so that building needs none of these.
+generate:
+	$(call install,$(BUF))
+	$(call install,$(PROTOC_GEN_GO))
+	$(call install,$(PROTOC_GEN_GO_GRPC))
+	$(call install,$(TEMPL))
+	cd sdk/wire && PATH="$(TOOLS):$$PATH" "$(TOOLS)/buf" generate
+	cd core/console && "$(TOOLS)/templ" generate
+
+-include cmd/mortise-bench/bench.mk
