@@ -202,6 +202,8 @@ const holdsNUL = "holds a NUL character, which text may not contain"
 // URL or a header, to the rules that Parse has for text.
 func CheckText(name, text string) error {
 	switch {
+	case !utf8.ValidString(name) || strings.Contains(name, "\x00"):
+		return invalid("%s is not a valid name for an argument", Name(name))
 	case !utf8.ValidString(text):
 		return invalid("%s is not valid UTF-8", Name(name))
 	case strings.Contains(text, "\x00"):

@@ -36,6 +36,15 @@ func Compile(raw []byte) (*Schema, error) {
 	return compile(document)
 }
 
+// MustCompile is Compile for a schema in the source, and panics if it is bad.
+func MustCompile(raw string) *Schema {
+	compiled, err := Compile([]byte(raw))
+	if err != nil {
+		panic(err)
+	}
+	return compiled
+}
+
 func compile(document object) (*Schema, error) {
 	published, err := publishable(document.encode())
 	if err != nil {
