@@ -45,6 +45,12 @@ var statuses = map[Code]int{
 // Status returns the HTTP status that stands for the code.
 func (c Code) Status() int { return statuses[c] }
 
+// Refusal reports whether the code is a verdict on the call, as opposed to a
+// failure of the server or a request to slow down.
+func (c Code) Refusal() bool {
+	return c != RateLimited && c.Status() < http.StatusInternalServerError
+}
+
 // An Error is a failure that is safe to show to the caller.
 type Error struct {
 	Code    Code   `json:"code"`

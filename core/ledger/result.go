@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/mortise/mortise/core/database"
+)
+
+// resultLifetime is how long a repeated call gets its first result. Its key is
+// kept for good.
+const resultLifetime = 7 * 24 * time.Hour
+
+// A Precedent is the call that has already used an idempotency key.
+type Precedent struct {
+	Tool        string
+	Fingerprint []byte
+	ScopeID     string
+	// Result is nil once it has been erased.
+	Result []byte
+}
+
+func (e *Entry) idempotencyKey() Key {
+	return KeyOf("idempotency", e.PrincipalID, e.ClientID, e.Key)
+}
+
+// Precedent returns the call that used the key of the draft's entry, or nil.
+// If another uses the key before the draft commits, the draft goes stale.
+func (d *Draft) Precedent(ctx context.Context) (*Precedent, error) {
+	d.Depend(d.Entry.idempotencyKey())
+	query := database.SQL(`SELECT tool, fingerprint, scope_id, body FROM ledger LEFT JOIN results USING (sequence)
+		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ? AND idempotency_key <> ''`,
+		d.Entry.PrincipalID, d.Entry.ClientID, d.Entry.Key)
+	var p Precedent
+	if found, err := d.DB.Row(ctx, query, &p.Tool, &p.Fingerprint, &p.ScopeID, &p.Result); !found || err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+// KeepResult stores the call's result for replay. held names the records that
+// it may quote, apart from those that the call creates.
+func (d *Draft) KeepResult(result []byte, held []string) {
+	sequence := sequenceOf{d}
+	d.Stage(database.SQL("INSERT INTO results (sequence, body) VALUES (?, ?)", sequence, result))
+	for _, id := range held {
+		d.Stage(database.SQL("INSERT INTO result_records (record_id, sequence) VALUES (?, ?)", id, sequence))
+	}
+}
+
+// EraseResults erases every earlier result that may quote a record. Its
+// position tells which call created it.
+func (d *Draft) EraseResults(recordID string, position int64) {
+	d.Stage(
+		database.SQL("DELETE FROM results WHERE sequence = ?", position>>positionBits),
+		database.SQL(`DELETE FROM results
+			WHERE sequence IN (SELECT sequence FROM result_records WHERE record_id = ?)`, recordID),
+		database.SQL("DELETE FROM result_records WHERE record_id = ?", recordID),
+	)
+}
+
+// EraseOldResults erases the results that have outlived their week at the
+// given time, a slice to a commit.
+func (l *Ledger) EraseOldResults(ctx context.Context, now time.Time) error {
+	const slice = 5000
+	d := l.Draft()
+	last, err := d.lastBefore(ctx, now.Add(-resultLifetime))
+	for err == nil {
+		var oldest int64
+		var found bool
+		found, err = d.DB.Row(ctx, database.SQL("SELECT sequence FROM results ORDER BY sequence LIMIT 1"), &oldest)
+		if err != nil || !found || oldest > last {
+			break
+		}
+		err = l.Transact(ctx, func(d *Draft) error {
+			through := min(last, oldest+slice)
+			d.Stage(
+				database.SQL("DELETE FROM results WHERE sequence <= ?", through),
+				database.SQL("DELETE FROM result_records WHERE sequence <= ?", through),
+			)
+			return nil
+		})
+	}
+	return err
+}
