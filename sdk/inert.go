@@ -1,0 +1,94 @@
+package sdk
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Inert returns text that cannot steer a terminal or reorder what is shown
+// around it. Control characters and direction overrides become visible marks,
+// and CRLF becomes a newline. Newlines, tabs and emoji joiners stay. Text that
+// is inert already costs no allocation.
+//
+// Every string in a tool's result passes through it, unless the tool is
+// [Verbatim]. What is stored stays as it was sent.
+func Inert(text string) string {
+	if !strings.ContainsFunc(text, isActive) {
+		return text
+	}
+	return strings.Map(mark, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+func isActive(r rune) bool {
+	switch {
+	case r == '\n' || r == '\t':
+		return false
+	case r <= unicode.MaxLatin1:
+		return unicode.IsControl(r)
+	default:
+		return ('\u202a' <= r && r <= '\u202e') || ('\u2066' <= r && r <= '\u2069')
+	}
+}
+
+func mark(r rune) rune {
+	const controlPictures = '\u2400'
+	switch {
+	case !isActive(r):
+		return r
+	case r < ' ':
+		return controlPictures + r
+	default:
+		return unicode.ReplacementChar
+	}
+}
+
+// inertJSON applies Inert to every string in valid JSON. Numbers keep their digits.
+func inertJSON(data []byte) ([]byte, error) {
+	if !mayBeActive(data) {
+		return data, nil
+	}
+	var out bytes.Buffer
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	encoder := jsontext.NewEncoder(&out, jsontext.AllowDuplicateNames(true))
+	for {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return bytes.TrimSpace(out.Bytes()), nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if token.Kind() == '"' {
+			token = jsontext.String(Inert(token.String()))
+		}
+		if err := encoder.WriteToken(token); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// mayBeActive looks through valid JSON without decoding it.
+func mayBeActive(data []byte) bool {
+	const controlEscapes = "bfru"
+	for i := 0; i < len(data); i++ {
+		switch b := data[i]; {
+		case b == '\\':
+			if i++; strings.IndexByte(controlEscapes, data[i]) >= 0 {
+				return true
+			}
+		case b > '~':
+			r, size := utf8.DecodeRune(data[i:])
+			if isActive(r) {
+				return true
+			}
+			i += size - 1
+		}
+	}
+	return false
+}
