@@ -1,0 +1,44 @@
+package site
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mortise/mortise/core/fault"
+)
+
+const challenge = `Bearer realm="mortise"`
+
+// WriteError answers with {"error":{...}}, and the status and headers that go
+// with its code. The text of an error that is not a fault stays on the server.
+func (s *Site) WriteError(w http.ResponseWriter, err error) {
+	failure := fault.From(err)
+
+	header := w.Header()
+	header.Set("Content-Type", "application/json")
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Cache-Control", "no-store")
+	switch {
+	case failure.Code == fault.Unauthenticated:
+		header.Set("WWW-Authenticate", challenge)
+	case failure.MissingScope != "":
+		header.Set("WWW-Authenticate",
+			fmt.Sprintf(`%s, error="insufficient_scope", scope=%q`, challenge, failure.MissingScope))
+	case failure.RetryAfterSeconds > 0:
+		header.Set("Retry-After", strconv.Itoa(failure.RetryAfterSeconds))
+	}
+	w.WriteHeader(failure.Code.Status())
+
+	body := struct {
+		Error *fault.Error `json:"error"`
+	}{Error: failure}
+	// A message may quote broken input, and a failed write has nobody to tell.
+	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true), omitZero)
+}
+
+// omitZero leaves out retry_after_seconds where there is nothing to wait for.
+var omitZero = json.OmitZeroStructFields(true)
