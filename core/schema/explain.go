@@ -18,7 +18,7 @@ import (
 const (
 	maxProblems   = 3
 	maxListed     = 24
-	maxNameLength = 40
+	maxNameLength = 64
 	maxPathSteps  = 8
 )
 
