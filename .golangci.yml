@@ -58,7 +58,6 @@ linters:
           files:
             - "${config-path}/plugins/**"
             - "${config-path}/examples/**"
-            - "${config-path}/e2e/testdata/**"
             - "!$test"
           allow:
             - github.com/mortise/mortise/sdk$

@@ -38,7 +38,7 @@ type Reply struct {
 	// it is the number of the JSON-RPC error or else of the HTTP status.
 	Code    fault.Code
 	Message string
-	// Replayed is set if an MCP result is a replay.
+	// Replayed is set if the result is that of an earlier call.
 	Replayed bool
 
 	t       testing.TB
@@ -48,6 +48,7 @@ type Reply struct {
 func (r *Reply) fill(response *http.Response, body string) {
 	r.Status, r.Header, r.Cookies = response.StatusCode, response.Header, response.Cookies()
 	r.Body, r.JSON = body, body
+	r.Replayed = r.Header.Get("Mortise-Replayed") == "true"
 	if r.Status >= http.StatusBadRequest {
 		r.Code = fault.Code(fmt.Sprint(r.Status))
 		r.takeFailure(r.Get("error"))
