@@ -12,6 +12,7 @@ import (
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/paging"
+	"github.com/mortise/mortise/sdk/wire"
 )
 
 // A Grant gives a principal a role in a scope.
@@ -61,15 +62,16 @@ func (r *Rights) putGrant(h holder, role string, offered bool) {
 }
 
 // SetGrant gives a principal a role, or offers it if they have none yet.
-func (r *Rights) SetGrant(ctx context.Context, plugin, scopeID, name, role string, offer bool) error {
-	h, err := r.managed(ctx, plugin, scopeID)
+func (r *Rights) SetGrant(ctx context.Context, plugin string, w *wire.SetGrant) error {
+	role := w.Role
+	h, err := r.managed(ctx, plugin, w.ScopeId)
 	if err != nil {
 		return err
 	}
 	if err := h.writable(); err != nil {
 		return err
 	}
-	principal, err := r.authority.directory.Require(ctx, r.draft, "", name)
+	principal, err := r.authority.directory.Require(ctx, r.draft, "", w.Principal)
 	if err != nil {
 		return err
 	}
@@ -87,7 +89,7 @@ func (r *Rights) SetGrant(ctx context.Context, plugin, scopeID, name, role strin
 	if err != nil {
 		return err
 	}
-	offer = offer && (old == nil || old.Offered)
+	offer := w.Offer && (old == nil || old.Offered)
 	r.putGrant(holder{h.ID, principal.ID}, role, offer)
 	verb := "gave"
 	if offer {

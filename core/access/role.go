@@ -6,6 +6,7 @@ import (
 
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
+	"github.com/mortise/mortise/core/ledger"
 )
 
 // A Holding is a scope and the caller's standing in it.
@@ -186,12 +187,13 @@ func (r *Rights) MayWrite(ctx context.Context, scopeID string, rules RecordRules
 }
 
 // MayKnow reports whether the caller may be told what a ledger entry did.
-func (r *Rights) MayKnow(ctx context.Context, scopeID string, private bool) (bool, error) {
-	if !private {
+func (r *Rights) MayKnow(ctx context.Context, entry *ledger.Entry) (bool, error) {
+	if !entry.Private || entry.PrincipalID == r.Caller.Principal.ID {
 		return true, nil
 	}
-	h, err := r.In(ctx, scopeID)
-	return h.Rank > 0, err
+	h, err := r.In(ctx, entry.ScopeID)
+	// An account is public so that it can be found, not so that it can be watched.
+	return h.Rank > 0 && (h.Kind.Name != Account || h.Rank == h.Kind.Top()), err
 }
 
 // Attribute notes in the draft's entry that the call works in a scope. The

@@ -12,6 +12,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/mortise/mortise/core/database"
+	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/paging"
 )
@@ -133,10 +134,17 @@ func (dir *Directory) EndSignIns(d *ledger.Draft, person *Principal) {
 }
 
 // IssueLink stages the one link that sets a person's password, and returns its secret.
-func (dir *Directory) IssueLink(d *ledger.Draft, person *Principal) string {
+func (dir *Directory) IssueLink(ctx context.Context, d *ledger.Draft, username string) (*Principal, string, error) {
+	person, err := dir.Require(ctx, d, Person, username)
+	if err != nil {
+		return nil, "", err
+	}
+	if !person.Enabled {
+		return nil, "", fault.New(fault.Conflict, "%s is disabled; enable them first", person.Username)
+	}
 	dir.EndAll(d, person.ID, ClassLink)
 	d.Effect("made a password link for", person.Username)
-	return dir.Issue(d, &Credential{Class: ClassLink, PrincipalID: person.ID})
+	return person, dir.Issue(d, &Credential{Class: ClassLink, PrincipalID: person.ID}), nil
 }
 
 // Credential returns the credential with an id, or nil.
@@ -161,7 +169,14 @@ func (dir *Directory) Tokens(ctx context.Context, d *ledger.Draft, personID stri
 	return page, err
 }
 
-// EraseExpired stages the removal of credentials that no longer work anyway.
-func (dir *Directory) EraseExpired(d *ledger.Draft) {
-	d.Stage(database.SQL("DELETE FROM credentials WHERE expires_at <> 0 AND expires_at < ?", d.Now.UnixMicro()))
+// EraseExpired removes the credentials that no longer work anyway.
+func (dir *Directory) EraseExpired(ctx context.Context, l *ledger.Ledger) error {
+	const expired = "expires_at <> 0 AND expires_at < ?"
+	return l.Transact(ctx, func(d *ledger.Draft) error {
+		found, err := database.One[Credential](ctx, d.DB, expired, d.Now.UnixMicro())
+		if found != nil {
+			d.Stage(database.SQL("DELETE FROM credentials WHERE "+expired, d.Now.UnixMicro()))
+		}
+		return err
+	})
 }

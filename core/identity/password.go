@@ -8,7 +8,9 @@ import (
 	"github.com/alexedwards/argon2id"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/ledger"
 )
 
 const minPassword, maxPassword = 8, 256
@@ -44,6 +46,20 @@ func HashPassword(ctx context.Context, password string) (string, error) {
 	defer done()
 	// Keyboards differ in how they compose accents.
 	return argon2id.CreateHash(norm.NFKC.String(password), passwordCost)
+}
+
+// SetPassword stages the caller's new password. It ends the person's password
+// links, and every sign-in but the caller's own.
+func (dir *Directory) SetPassword(ctx context.Context, d *ledger.Draft, caller *Caller, password string) (*Principal, error) {
+	hash, err := HashPassword(ctx, password)
+	if err != nil {
+		return nil, err
+	}
+	id := caller.Principal.ID
+	d.Stage(database.SQL("DELETE FROM credentials WHERE principal_id = ? AND (class = ? OR class = ? AND id <> ?)",
+		id, string(ClassLink), string(ClassSession), caller.Credential.ID))
+	d.Touch(credentialsKey(id))
+	return dir.Change(ctx, d, caller.Principal, func(p *Principal) { p.PasswordHash = hash })
 }
 
 // PasswordMatches reports whether somebody, who may be nil, can sign in with a

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,20 +50,11 @@ func tableKey(name string) ledger.Key { return ledger.KeyOf("table", name) }
 
 // Prepare creates the collections' tables, or adds what they lack. It changes
 // all of them or none, and refuses a change that would lose data.
-func (t Tables) Prepare(ctx context.Context, collections []*Collection) error {
+func (t Tables) Prepare(ctx context.Context, collections map[string]*Collection) error {
 	var unindexed []*Collection
-	err := t.Ledger.Transact(ctx, func(d *ledger.Draft) error {
-		unindexed = nil
-		for _, c := range collections {
-			indexed, err := t.stageTable(ctx, d, c)
-			if err != nil {
-				return fmt.Errorf("collection %s: %w", c.Name, err)
-			}
-			if indexed != c.termsShape() {
-				unindexed = append(unindexed, c)
-			}
-		}
-		return nil
+	err := t.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
+		unindexed, err = t.stageTables(ctx, d, collections)
+		return err
 	})
 	if errors.Is(err, database.ErrRejected) {
 		return fmt.Errorf("its stored records do not fit its new indexes: %w", err)
@@ -73,6 +65,27 @@ func (t Tables) Prepare(ctx context.Context, collections []*Collection) error {
 		}
 	}
 	return err
+}
+
+// Check refuses the declarations that Prepare would, and changes nothing.
+func (t Tables) Check(ctx context.Context, collections map[string]*Collection) error {
+	_, err := t.stageTables(ctx, t.Ledger.Draft(), collections)
+	return err
+}
+
+// stageTables returns the collections whose rows must then be indexed again.
+func (t Tables) stageTables(ctx context.Context, d *ledger.Draft, collections map[string]*Collection) (unindexed []*Collection, err error) {
+	for _, name := range slices.Sorted(maps.Keys(collections)) {
+		c := collections[name]
+		indexed, err := t.stageTable(ctx, d, c)
+		if err != nil {
+			return nil, fmt.Errorf("collection %s: %w", name, err)
+		}
+		if indexed != c.termsShape() {
+			unindexed = append(unindexed, c)
+		}
+	}
+	return unindexed, nil
 }
 
 // stageTable returns the termsShape that the table's rows are indexed by.
@@ -96,6 +109,11 @@ func (t Tables) stageTable(ctx context.Context, d *ledger.Draft, c *Collection) 
 	if err := checkAdditive(old, c); err != nil {
 		return "", err
 	}
+	if stored != nil {
+		if err := checkNewKeys(ctx, d, old, c); err != nil {
+			return "", err
+		}
+	}
 	d.Stage(t.alterTable(old, c)...)
 	d.Stage(database.SQL(`INSERT INTO collections (name, definition, indexed) VALUES (?, ?, ?)
 		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, c.Table, protojson.Format(c.Collection), indexed))
@@ -115,6 +133,22 @@ func checkAdditive(old, c *Collection) error {
 			return fmt.Errorf("removing the field %q would lose data; keep it declared", was.Name)
 		case now.Type != was.Type:
 			return fmt.Errorf("changing the type of the field %q would lose data; add a new field instead", was.Name)
+		}
+	}
+	return nil
+}
+
+// checkNewKeys refuses a unique index that two stored records would break.
+func checkNewKeys(ctx context.Context, d *ledger.Draft, old, c *Collection) error {
+	for _, x := range c.uniques {
+		isNew := func(f *field) bool { return old.byName[f.Name] == nil }
+		if old.storedIndexes()[x.stored] != nil || slices.ContainsFunc(x.fields, isNew) {
+			continue
+		}
+		query := database.SQL("SELECT 1 FROM " + database.Quote(c.Table) + " WHERE " + cmp.Or(x.predicate, "TRUE") +
+			" GROUP BY " + strings.Join(x.columns, ", ") + " HAVING count(*) > 1 LIMIT 1")
+		if repeated, err := d.DB.Row(ctx, query, new(int)); repeated || err != nil {
+			return cmp.Or(err, fmt.Errorf("stored records break the unique index %q", x.name))
 		}
 	}
 	return nil

@@ -73,7 +73,8 @@ func (s *Session) Update(ctx context.Context, c *Collection, w *wire.Update) err
 }
 
 // Delete stages the removal of a record, from search and stored results too.
-func (s *Session) Delete(ctx context.Context, c *Collection, id string) error {
+func (s *Session) Delete(ctx context.Context, c *Collection, w *wire.Delete) error {
+	id := w.Id
 	old, h, err := s.changeable(ctx, c, id)
 	if err != nil {
 		return err

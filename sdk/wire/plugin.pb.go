@@ -1665,7 +1665,8 @@ type Call struct {
 	Now int64 `protobuf:"varint,7,opt,name=now,proto3" json:"now,omitempty"`
 	// Every id that the call makes is this and two characters of IDAlphabet.
 	// It is new each time that a handler runs.
-	IdPrefix      string `protobuf:"bytes,8,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	IdPrefix      string     `protobuf:"bytes,8,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	RecordAuthor  *Principal `protobuf:"bytes,9,opt,name=record_author,json=recordAuthor,proto3" json:"record_author,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1754,6 +1755,13 @@ func (x *Call) GetIdPrefix() string {
 		return x.IdPrefix
 	}
 	return ""
+}
+
+func (x *Call) GetRecordAuthor() *Principal {
+	if x != nil {
+		return x.RecordAuthor
+	}
+	return nil
 }
 
 type Outcome struct {
@@ -5198,7 +5206,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\rR\x06status\x12#\n" +
-	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\"\x97\x02\n" +
+	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\"\xda\x02\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targuments\x124\n" +
@@ -5207,7 +5215,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06record\x18\x05 \x01(\v2\x19.mortise.plugin.v1.RecordR\x06record\x12\x15\n" +
 	"\x06run_id\x18\x06 \x01(\tR\x05runId\x12\x10\n" +
 	"\x03now\x18\a \x01(\x03R\x03now\x12\x1b\n" +
-	"\tid_prefix\x18\b \x01(\tR\bidPrefix\"\xa2\x01\n" +
+	"\tid_prefix\x18\b \x01(\tR\bidPrefix\x12A\n" +
+	"\rrecord_author\x18\t \x01(\v2\x1c.mortise.plugin.v1.PrincipalR\frecordAuthor\"\xa2\x01\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x120\n" +
 	"\x06writes\x18\x02 \x03(\v2\x18.mortise.plugin.v1.WriteR\x06writes\x12.\n" +
@@ -5640,66 +5649,67 @@ var file_plugin_proto_depIdxs = []int32{
 	23, // 20: mortise.plugin.v1.Call.caller:type_name -> mortise.plugin.v1.Principal
 	25, // 21: mortise.plugin.v1.Call.scope:type_name -> mortise.plugin.v1.Scope
 	27, // 22: mortise.plugin.v1.Call.record:type_name -> mortise.plugin.v1.Record
-	47, // 23: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
-	22, // 24: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
-	24, // 25: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
-	26, // 26: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
-	25, // 27: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
-	23, // 28: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
-	29, // 29: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
-	31, // 30: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
-	33, // 31: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
-	35, // 32: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
-	36, // 33: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
-	37, // 34: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
-	38, // 35: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
-	39, // 36: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
-	40, // 37: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
-	32, // 38: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
-	34, // 39: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
-	30, // 40: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
-	4,  // 41: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
-	30, // 42: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 43: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 44: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 45: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 46: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
-	42, // 47: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
-	22, // 48: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
-	27, // 49: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
-	27, // 50: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
-	25, // 51: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
-	23, // 52: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
-	26, // 53: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
-	43, // 54: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
-	44, // 55: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
-	45, // 56: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
-	63, // 57: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
-	46, // 58: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
-	48, // 59: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
-	49, // 60: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
-	50, // 61: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
-	51, // 62: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
-	52, // 63: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
-	53, // 64: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
-	54, // 65: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
-	55, // 66: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
-	56, // 67: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
-	57, // 68: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
-	58, // 69: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
-	59, // 70: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
-	60, // 71: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
-	61, // 72: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
-	32, // 73: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
-	5,  // 74: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
-	6,  // 75: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
-	8,  // 76: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
-	7,  // 77: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
-	76, // [76:78] is the sub-list for method output_type
-	74, // [74:76] is the sub-list for method input_type
-	74, // [74:74] is the sub-list for extension type_name
-	74, // [74:74] is the sub-list for extension extendee
-	0,  // [0:74] is the sub-list for field type_name
+	23, // 23: mortise.plugin.v1.Call.record_author:type_name -> mortise.plugin.v1.Principal
+	47, // 24: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
+	22, // 25: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
+	24, // 26: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
+	26, // 27: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
+	25, // 28: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
+	23, // 29: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
+	29, // 30: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
+	31, // 31: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
+	33, // 32: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
+	35, // 33: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
+	36, // 34: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
+	37, // 35: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
+	38, // 36: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
+	39, // 37: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
+	40, // 38: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
+	32, // 39: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
+	34, // 40: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
+	30, // 41: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
+	4,  // 42: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
+	30, // 43: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
+	30, // 44: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
+	30, // 45: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
+	30, // 46: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
+	30, // 47: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
+	42, // 48: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
+	22, // 49: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
+	27, // 50: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
+	27, // 51: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
+	25, // 52: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
+	23, // 53: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
+	26, // 54: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
+	43, // 55: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
+	44, // 56: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
+	45, // 57: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
+	63, // 58: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
+	46, // 59: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
+	48, // 60: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
+	49, // 61: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
+	50, // 62: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
+	51, // 63: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
+	52, // 64: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
+	53, // 65: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
+	54, // 66: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
+	55, // 67: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
+	56, // 68: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
+	57, // 69: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
+	58, // 70: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
+	59, // 71: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
+	60, // 72: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
+	61, // 73: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
+	32, // 74: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
+	5,  // 75: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
+	6,  // 76: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
+	8,  // 77: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
+	7,  // 78: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
+	77, // [77:79] is the sub-list for method output_type
+	75, // [75:77] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }

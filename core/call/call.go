@@ -1,0 +1,121 @@
+package call
+
+import (
+	"context"
+	"time"
+
+	"github.com/mortise/mortise/core/catalog"
+	"github.com/mortise/mortise/core/identity"
+	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/schema"
+)
+
+// Via says how a request named its tool.
+type Via int
+
+// The ways of naming a tool.
+const (
+	ViaName Via = iota
+	ViaRoute
+	ViaResource
+)
+
+// A Request is an authenticated caller's wish to call a tool.
+type Request struct {
+	Caller *identity.Caller
+	// Tool is a name in either spelling.
+	Tool string
+	// Arguments now belong to the pipeline, which changes them.
+	Arguments schema.Arguments
+	Via       Via
+	Narrowing catalog.Narrowing
+}
+
+// A Result is a tool's answer.
+type Result struct {
+	// JSON is an object.
+	JSON []byte
+	// Replayed says that an earlier call with the same key had the effect.
+	Replayed bool
+}
+
+// A call is one request on its way through the pipeline.
+type call struct {
+	Request
+	*Pipeline
+	lineup *Lineup
+	// tool is nil if there is none of the requested name.
+	tool *catalog.Tool
+
+	// validate takes these out of the arguments.
+	key, runID  string
+	fingerprint []byte
+
+	// work is the latest attempt.
+	work *Work
+}
+
+// Call runs a tool. A mutation has happened, whole and durably, if and only if
+// this succeeds, unless the error is outcome_unknown. Every error is a *fault.Error.
+func (p *Pipeline) Call(ctx context.Context, request Request) (Result, error) {
+	lineup, started := p.lineup.Load(), time.Now()
+	c := &call{Request: request, Pipeline: p, lineup: lineup, tool: lineup.Catalog.Tool(request.Tool)}
+
+	result, err := c.run(ctx)
+	p.metrics.count(c.tool, started, err)
+	if err != nil {
+		failure := p.Explain(ctx, err, schema.Name(request.Tool))
+		c.audit(ctx, failure)
+		return Result{}, failure
+	}
+	return result, nil
+}
+
+// run does the steps that need doing once.
+func (c *call) run(ctx context.Context) (Result, error) {
+	if err := c.limit(); err != nil {
+		return Result{}, err
+	}
+	if err := c.find(c.Caller); err != nil {
+		return Result{}, err
+	}
+	if err := c.validate(); err != nil {
+		return Result{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout)
+	defer cancel()
+	if err := c.settle(ctx); err != nil {
+		return Result{}, err
+	}
+	return c.work.answer(ctx)
+}
+
+// settle attempts a query once, and a mutation until it commits or is refused.
+func (c *call) settle(ctx context.Context) error {
+	if !c.tool.Mutates {
+		return c.attempt(ctx, c.stores.Ledger.Draft())
+	}
+	return c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) error { return c.attempt(ctx, d) })
+}
+
+// attempt does the steps that read. The draft notes all that they read, from
+// the credential to the handler's last record, and the commit checks it again.
+func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
+	if err := c.begin(ctx, d); err != nil {
+		return err
+	}
+	if replayed, err := c.replay(ctx); replayed || err != nil {
+		return err
+	}
+	if err := c.authorize(ctx); err != nil {
+		return err
+	}
+	if err := c.joinRun(ctx); err != nil {
+		return err
+	}
+	if err := c.handle(ctx); err != nil {
+		return err
+	}
+	c.keepResult()
+	return nil
+}

@@ -1,0 +1,130 @@
+// Package call is the one pipeline that every tool call passes, whichever door
+// it came through. Read Pipeline.Call first: it names each step in order.
+package call
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/mortise/mortise/core/access"
+	"github.com/mortise/mortise/core/catalog"
+	"github.com/mortise/mortise/core/database"
+	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/identity"
+	"github.com/mortise/mortise/core/ledger"
+)
+
+// Stores are the parts of an installation that calls work on.
+type Stores struct {
+	Dialect   database.Dialect
+	Ledger    *ledger.Ledger
+	Directory *identity.Directory
+	Authority *access.Authority
+	Runs      *ledger.Runs
+}
+
+// NewStores returns the stores of a database and its ledger.
+func NewStores(db *database.DB, l *ledger.Ledger) *Stores {
+	directory := identity.NewDirectory()
+	return &Stores{
+		Dialect:   db.Dialect,
+		Ledger:    l,
+		Directory: directory,
+		Authority: access.New(directory),
+		Runs:      ledger.NewRuns(),
+	}
+}
+
+// Options are a pipeline's settings.
+type Options struct {
+	// FingerprintKey keeps the ledger's hashes of arguments from being guessed.
+	FingerprintKey []byte
+	// RateLimit and ToolRateLimit are calls a minute, per principal and per
+	// principal and tool. Zero is off.
+	RateLimit, ToolRateLimit int
+	Log                      hclog.Logger
+}
+
+// A Handler runs the tools of one plugin. It returns a JSON object, and stages
+// a mutation's writes in the Work. It may be run again for the same call.
+type Handler interface {
+	Handle(ctx context.Context, w *Work) ([]byte, error)
+}
+
+// A Lineup is a catalog and, by plugin, the handlers of its tools.
+type Lineup struct {
+	Catalog  *catalog.Catalog
+	Handlers map[string]Handler
+}
+
+// A Pipeline takes calls from the doors.
+type Pipeline struct {
+	stores  *Stores
+	options Options
+	lineup  atomic.Pointer[Lineup]
+	limits  limits
+	signIns signInThrottle
+	metrics metrics
+}
+
+// New returns a pipeline, which needs a lineup before its first call.
+func New(stores *Stores, options Options) *Pipeline {
+	return &Pipeline{
+		stores:  stores,
+		options: options,
+		limits:  newLimits(options),
+		signIns: newSignInThrottle(),
+		metrics: metrics{started: time.Now()},
+	}
+}
+
+// Switch puts a lineup in force. Calls under way keep theirs.
+func (p *Pipeline) Switch(lineup *Lineup) { p.lineup.Store(lineup) }
+
+// Catalog returns the catalog in force.
+func (p *Pipeline) Catalog() *catalog.Catalog { return p.lineup.Load().Catalog }
+
+// List returns what a caller is shown.
+func (p *Pipeline) List(caller *identity.Caller, narrowing catalog.Narrowing) *catalog.List {
+	return p.Catalog().List(access.ViewerOf(caller), narrowing)
+}
+
+// Authenticate returns the caller behind a request. It sees every revocation
+// that any node has acknowledged.
+func (p *Pipeline) Authenticate(ctx context.Context, presented identity.Presented) (*identity.Caller, error) {
+	if err := p.stores.Ledger.Refresh(ctx); err != nil {
+		return nil, p.Explain(ctx, err, "authenticating")
+	}
+	caller, err := p.stores.Directory.Authenticate(ctx, p.stores.Ledger.Draft(), presented)
+	if err == nil {
+		err = access.MayEnter(caller)
+	}
+	if err != nil {
+		return nil, p.Explain(ctx, err, "authenticating")
+	}
+	return caller, nil
+}
+
+// Explain turns any error into one that the caller may see, and logs the cause
+// of those that are the server's own.
+func (p *Pipeline) Explain(ctx context.Context, err error, doing string) *fault.Error {
+	failure, known := errors.AsType[*fault.Error](err)
+	switch {
+	case known:
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		failure = fault.New(fault.Unavailable, "the call ran out of time, and nothing was written").Because(err)
+	case database.Down(err):
+		failure = fault.New(fault.Unavailable, "the database is not available, and nothing was written; "+
+			"try again shortly").Because(err)
+	default:
+		failure = fault.From(err)
+	}
+	if hungUp := errors.Is(ctx.Err(), context.Canceled); failure.Cause != nil && !hungUp {
+		p.options.Log.Error("call failed", "doing", doing, "code", failure.Code, "cause", failure.Cause)
+	}
+	return failure
+}

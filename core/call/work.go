@@ -1,0 +1,118 @@
+package call
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mortise/mortise/core/access"
+	"github.com/mortise/mortise/core/catalog"
+	"github.com/mortise/mortise/core/identity"
+	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/records"
+	"github.com/mortise/mortise/core/schema"
+)
+
+// Work is one attempt at a call, as its handler sees it.
+type Work struct {
+	*Stores
+	Catalog *catalog.Catalog
+	Tool    *catalog.Tool
+	// Arguments are valid, and lack the core's own.
+	Arguments schema.Arguments
+	Caller    *identity.Caller
+
+	Draft   *ledger.Draft
+	Rights  *access.Rights
+	Records *records.Session
+
+	// Scope and Record are what the tool's guard found, if anything.
+	Scope  access.Holding
+	Record *records.Record
+	// Run is the caller's open run that the call is recorded in, or nil.
+	Run *ledger.Run
+
+	// AfterCommit, if a handler sets it, runs once the call has committed, and
+	// returns the first answer in place of the handler's.
+	AfterCommit func(context.Context) ([]byte, error)
+
+	metrics *metrics
+	result  Result
+	secrets map[string]string
+}
+
+// begin starts an attempt, as the caller is by now.
+func (c *call) begin(ctx context.Context, d *ledger.Draft) error {
+	caller, err := c.stores.Directory.Verify(ctx, d, c.Caller)
+	if err != nil {
+		return err
+	}
+	rights := c.stores.Authority.For(caller, c.lineup.Catalog.Kinds, d)
+	c.work = &Work{
+		Stores:    c.stores,
+		Catalog:   c.lineup.Catalog,
+		Tool:      c.tool,
+		Arguments: c.Arguments,
+		Caller:    caller,
+		Draft:     d,
+		Rights:    rights,
+		Records:   records.NewSession(c.stores.Dialect, d, rights),
+		metrics:   &c.metrics,
+	}
+	if c.tool.Mutates {
+		d.Entry = entryFor(caller, c.tool.Name)
+		d.Entry.Key, d.Entry.Fingerprint = c.key, c.fingerprint
+	}
+	return c.find(caller)
+}
+
+func entryFor(caller *identity.Caller, tool string) ledger.Entry {
+	return ledger.Entry{PrincipalID: caller.Principal.ID, Tool: tool}
+}
+
+// handle runs the tool's handler, and holds it to its schema.
+func (c *call) handle(ctx context.Context) error {
+	result, err := c.lineup.Handlers[c.tool.Plugin].Handle(ctx, c.work)
+	if err != nil {
+		return err
+	}
+	if err := c.tool.Output.Check(result); err != nil {
+		return fmt.Errorf("plugin %s returned a result that breaks its schema: %w", c.tool.Plugin, err)
+	}
+	c.work.result.JSON = result
+	return nil
+}
+
+// Reveal adds a secret to the first answer, as a top-level member. It reaches
+// neither the plugin nor the ledger, and so no replay has it.
+func (w *Work) Reveal(member, secret string) {
+	if w.secrets == nil {
+		w.secrets = map[string]string{}
+	}
+	w.secrets[member] = secret
+}
+
+// answer returns the result of the attempt that counted.
+func (w *Work) answer(ctx context.Context) (result Result, err error) {
+	result = w.result
+	if w.AfterCommit != nil {
+		if result.JSON, err = w.AfterCommit(ctx); err != nil {
+			return result, err
+		}
+	}
+	if len(w.secrets) == 0 {
+		return result, nil
+	}
+	var members map[string]jsontext.Value
+	if err := json.UnmarshalRead(bytes.NewReader(result.JSON), &members); err != nil {
+		return result, err
+	}
+	for member, secret := range w.secrets {
+		members[member], _ = json.Marshal(secret) // A secret is ASCII.
+	}
+	result.JSON, err = json.Marshal(members, json.Deterministic(true))
+	return result, err
+}

@@ -1,0 +1,216 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mortise/mortise/core/access"
+	"github.com/mortise/mortise/core/records"
+	"github.com/mortise/mortise/core/schema"
+	"github.com/mortise/mortise/sdk/wire"
+)
+
+// The arguments that the core adds to tools, and keeps to itself.
+const (
+	KeyArgument     = "idempotency_key"
+	RunArgument     = "run_id"
+	ConfirmArgument = "confirm"
+)
+
+const (
+	keySchema = `{"type":"string","minLength":1,"maxLength":128,` +
+		`"description":"Unique to this change. Reuse it on a retry, and the change happens once."}`
+	runSchema     = `{"type":"string","description":"The open run to record this in."}`
+	confirmSchema = `{"type":"boolean","description":"Must be true: this is destructive."}`
+
+	defaultTimeout = 30 * time.Second
+	longestTimeout = 10 * time.Minute
+)
+
+var (
+	versionedName = regexp.MustCompile(`^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)+\.v[1-9][0-9]{0,3}$`)
+	portableName  = regexp.MustCompile(`^[a-z0-9_]{1,40}$`)
+)
+
+// A Tool is a checked declaration.
+type Tool struct {
+	// Name is the versioned name.
+	Name        string
+	Portable    string
+	Title       string
+	Description string
+	Plugin      string
+	Mutates     bool
+	Destructive bool
+	// Unlisted tools are reached through routes and resources, and by name on REST.
+	Unlisted bool
+	Audience access.Audience
+	Timeout  time.Duration
+	// Input includes the core's own arguments.
+	Input, Output *schema.Schema
+	// Guard is nil for a tool that has no scope.
+	Guard *Guard
+
+	// agentInput is Input with the idempotency key required.
+	agentInput *schema.Schema
+}
+
+// A Guard says how to find a call's scope, and what the caller needs there.
+// With neither a Path nor a Collection, the scope is the built-in one of its kind.
+type Guard struct {
+	Kind *access.Kind
+	Need access.Need
+	// Path names the arguments that hold the scope's path.
+	Path []string
+	// Collection holds the record whose id is in the argument RecordID.
+	Collection *records.Collection
+	RecordID   string
+}
+
+func (c *Catalog) addTools(p *Plugin) error {
+	for _, declared := range p.Tools {
+		tool, err := c.defineTool(p, declared)
+		if err != nil {
+			return fmt.Errorf("tool %.80s: %w", declared.Name, err)
+		}
+		for _, name := range []string{tool.Name, tool.Portable} {
+			if other := c.tools[name]; other != nil {
+				return fmt.Errorf("tool %s: plugin %s already has a tool named %s", tool.Name, other.Plugin, name)
+			}
+			c.tools[name] = tool
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
+	tool := &Tool{
+		Name:        declared.Name,
+		Portable:    cmp.Or(declared.PortableName, strings.ReplaceAll(declared.Name, ".", "_")),
+		Title:       declared.Title,
+		Description: declared.Description,
+		Plugin:      p.Name,
+		Mutates:     declared.Kind == wire.ToolKind_TOOL_KIND_MUTATION,
+		Destructive: declared.Destructive,
+		Unlisted:    declared.Unlisted,
+		Timeout:     cmp.Or(time.Duration(declared.TimeoutSeconds)*time.Second, defaultTimeout),
+		Audience: access.Audience{
+			Who:        declared.Audience,
+			Personal:   p.builtin != nil && slices.Contains(p.builtin.Personal, declared.Name),
+			Publishers: declared.Publishers,
+		},
+	}
+	if err := tool.check(declared); err != nil {
+		return nil, err
+	}
+	if err := tool.compileSchemas(declared, p.builtin != nil); err != nil {
+		return nil, err
+	}
+	if declared.Guard.GetFind() != nil {
+		var err error
+		if tool.Guard, err = c.defineGuard(p, tool, declared.Guard); err != nil {
+			return nil, fmt.Errorf("its guard: %w", err)
+		}
+	}
+	if declared.Publishers && (tool.Guard == nil || len(tool.Guard.Path) != 1) {
+		return nil, errors.New("a tool for publishing tokens needs a guard that finds its scope from one argument")
+	}
+	return tool, nil
+}
+
+func (t *Tool) check(declared *wire.Tool) error {
+	switch {
+	case len(t.Name) > 64 || !versionedName.MatchString(t.Name):
+		return errors.New("its name must be like notes.add.v1, and at most 64 characters")
+	case !portableName.MatchString(t.Portable):
+		return fmt.Errorf("its portable name, %.80q, must be at most 40 of a-z, 0-9 and _", t.Portable)
+	case !t.Mutates && declared.Kind != wire.ToolKind_TOOL_KIND_QUERY:
+		return errors.New("it must be a query or a mutation")
+	case t.Destructive && !t.Mutates:
+		return errors.New("only a mutation can be destructive")
+	case wire.Audience_name[int32(declared.Audience)] == "":
+		return errors.New("its audience is not one that this version of Mortise knows")
+	case strings.HasPrefix(t.Portable, "admin_") != (declared.Audience == wire.Audience_AUDIENCE_ADMINS) && !t.Unlisted:
+		return errors.New("a portable name starts with admin_ if, and only if, the tool is for administrators")
+	case t.Timeout > longestTimeout:
+		return fmt.Errorf("its timeout must be at most %s", longestTimeout)
+	}
+	return nil
+}
+
+func (t *Tool) compileSchemas(declared *wire.Tool, builtin bool) (err error) {
+	if t.Output, err = compile(declared.OutputSchema, (*schema.Schema).Opened); err != nil {
+		return fmt.Errorf("its output schema: %w", err)
+	}
+	t.Input, err = compile(declared.InputSchema, (*schema.Schema).Closed)
+	add := func(to *schema.Schema, name, property string, required bool) (added *schema.Schema) {
+		if err == nil {
+			added, err = to.With(name, []byte(property), required)
+		}
+		return added
+	}
+	if t.Destructive {
+		t.Input = add(t.Input, ConfirmArgument, confirmSchema, false)
+	}
+	if t.agentInput = t.Input; t.Mutates && err == nil {
+		// The core's tools that act on a run require the argument themselves.
+		if !builtin || !t.Input.Has(RunArgument) {
+			t.Input = add(t.Input, RunArgument, runSchema, false)
+		}
+		t.agentInput = add(t.Input, KeyArgument, keySchema, true)
+		t.Input = add(t.Input, KeyArgument, keySchema, false)
+	}
+	if err != nil {
+		return fmt.Errorf("its input schema: %w", err)
+	}
+	return nil
+}
+
+// compile takes a missing schema for that of any object.
+func compile(raw []byte, adapt func(*schema.Schema) (*schema.Schema, error)) (*schema.Schema, error) {
+	if len(raw) == 0 {
+		raw = []byte(`{"type":"object"}`)
+	}
+	compiled, err := schema.Compile(raw)
+	if err != nil {
+		return nil, err
+	}
+	return adapt(compiled)
+}
+
+func (c *Catalog) defineGuard(p *Plugin, tool *Tool, declared *wire.Guard) (guard *Guard, err error) {
+	guard = &Guard{Need: access.Need{Role: declared.Role, ExplicitGrant: declared.ExplicitGrant}}
+	var kind string
+	var arguments []string
+	switch find := declared.Find.(type) {
+	case *wire.Guard_Name:
+		kind, guard.Path, arguments = find.Name.Kind, find.Name.Arguments, find.Name.Arguments
+		if len(arguments) == 0 {
+			return nil, errors.New("it names no argument")
+		}
+	case *wire.Guard_Record:
+		guard.Collection, guard.RecordID = p.Readable[find.Record.Collection], find.Record.Argument
+		if guard.Collection == nil || !tool.Input.Requires(guard.RecordID) {
+			return nil, errors.New("it needs a collection that the plugin can read, and a required argument")
+		}
+		kind, arguments = guard.Collection.GetKind(), []string{guard.RecordID}
+	case *wire.Guard_Builtin:
+		if kind = find.Builtin; kind != access.Account && kind != access.Installation {
+			return nil, fmt.Errorf("the built-in scopes are %s and %s", access.Account, access.Installation)
+		}
+	}
+	for _, name := range arguments {
+		if tool.Input.TypeOf(name) != "string" {
+			return nil, fmt.Errorf("the tool has no string argument %.40q", name)
+		}
+	}
+	if guard.Kind, err = c.useKind(p, kind); err != nil {
+		return nil, err
+	}
+	return guard, guard.Kind.HasRoles(declared.Role)
+}
