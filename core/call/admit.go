@@ -33,6 +33,9 @@ func (c *call) find(caller *identity.Caller) error {
 
 // validate checks the arguments, and takes the core's own out of them.
 func (c *call) validate() error {
+	if c.Unreadable != nil {
+		return c.Unreadable
+	}
 	if c.Arguments == nil {
 		c.Arguments = schema.Arguments{}
 	}

@@ -27,8 +27,11 @@ type Request struct {
 	Tool string
 	// Arguments now belong to the pipeline, which changes them.
 	Arguments schema.Arguments
-	Via       Via
-	Narrowing catalog.Narrowing
+	// Unreadable is why there are no Arguments, if the door could not parse
+	// them. The call fails with it, and is limited and audited like any other.
+	Unreadable error
+	Via        Via
+	Narrowing  catalog.Narrowing
 }
 
 // A Result is a tool's answer.
