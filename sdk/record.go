@@ -41,20 +41,20 @@ func (r *Records[T]) Get(tx *Tx, id string, expand ...string) (*T, error) {
 		value := new(T)
 		return value, r.decode(value, held.record, joinsOf(held.answer))
 	}
-	if wire.IsID(id) {
-		if value, err := r.get(tx, &wire.Get{Collection: r.name, Id: id, Expand: expand}); value != nil || err != nil {
-			return value, err
-		}
+	value, err := r.get(tx, &wire.Get{Collection: r.name, Id: id, Expand: expand})
+	if value == nil && err == nil {
+		return nil, Errorf(NotFound, "none of the %s that you may read has the id %.40q", r.name, id)
 	}
-	return nil, Errorf(NotFound, "none of the %s that you may read has the id %.40q", r.name, id)
+	return value, err
 }
 
 // held returns a record that the core has sent without being asked for it.
 func (tx *Tx) held(id string) (expandedRecord, bool) {
-	call := tx.call
-	if record := call.GetRecord(); record != nil && record.GetId() == id && record.GetAuthorId() == call.GetCaller().GetId() {
-		answer := &wire.Answer{Scopes: []*wire.Scope{call.GetScope()}, Principals: []*wire.Principal{call.GetCaller()}}
-		return expandedRecord{record: record, answer: answer}, true
+	if record := tx.call.GetRecord(); record != nil && record.GetId() == id {
+		return expandedRecord{record: record, answer: &wire.Answer{
+			Scopes:     []*wire.Scope{tx.call.GetScope()},
+			Principals: []*wire.Principal{tx.call.GetRecordAuthor()},
+		}}, true
 	}
 	held, ok := tx.expanded[id]
 	return held, ok
@@ -113,8 +113,7 @@ func (r *Records[T]) decode(value *T, record *wire.Record, j joins) error {
 	if err := json.Unmarshal(record.GetFields(), value, exactNumbers); err != nil {
 		return fmt.Errorf("record %s of %s: %w", record.GetId(), r.name, err)
 	}
-	stamp := r.stamp(value)
-	*stamp = Record{
+	*r.stamp(value) = Record{
 		ID:        record.GetId(),
 		Scope:     scopeFromWire(j.scopes[record.GetScopeId()]),
 		Author:    principalFromWire(j.authors[record.GetAuthorId()]),
@@ -124,7 +123,6 @@ func (r *Records[T]) decode(value *T, record *wire.Record, j joins) error {
 		Version:   record.GetVersion(),
 		Position:  record.GetPosition(),
 	}
-	stamp.Scope.ID, stamp.Author.ID = record.GetScopeId(), record.GetAuthorId()
 	return nil
 }
 
