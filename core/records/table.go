@@ -274,29 +274,3 @@ func (c *Collection) selectSlice(ctx context.Context, d *ledger.Draft, where str
 	})
 	return records, err
 }
-
-// Purge erases a deleted scope's records from every collection, those of
-// plugins that are off included.
-func (t Tables) Purge(ctx context.Context, scopeID string) error {
-	var all []*storedCollection
-	if err := t.Ledger.Draft().DB.NewSelect().Model(&all).Scan(ctx); err != nil {
-		return err
-	}
-	for _, stored := range all {
-		c, err := stored.layOut()
-		for left := true; left && err == nil; {
-			err = t.Ledger.Transact(ctx, func(d *ledger.Draft) error {
-				rows, err := c.selectSlice(ctx, d, "scope = ?", scopeID)
-				for _, r := range rows {
-					erase(t.Dialect, d, r)
-				}
-				left = len(rows) == slice
-				return err
-			})
-		}
-		if err != nil {
-			return fmt.Errorf("purging %s: %w", stored.Name, err)
-		}
-	}
-	return nil
-}
