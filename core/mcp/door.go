@@ -80,7 +80,11 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	req := &request{caller: caller, portable: strings.HasPrefix(r.URL.Path, portablePath)}
+	req := &request{
+		caller:   caller,
+		modern:   mcpgo.IsModernProtocol(r.Header.Get(mcpgo.HeaderProtocolVersion)),
+		portable: strings.HasPrefix(r.URL.Path, portablePath),
+	}
 	if err := req.read(w, r); err != nil {
 		d.writeError(w, req, err)
 		return
@@ -107,7 +111,7 @@ func (req *request) read(w http.ResponseWriter, r *http.Request) (err error) {
 	if err = req.parse(req.body); err != nil {
 		return err
 	}
-	if req.modern, err = checkVersion(r.Header, &req.message); err != nil {
+	if err = checkVersion(r.Header, &req.message); err != nil {
 		return err
 	}
 	req.narrowing, err = readNarrowing(r.Header)

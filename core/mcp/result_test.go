@@ -104,7 +104,7 @@ func BenchmarkToolsCall(b *testing.B) {
 			if err := req.parse(body); err != nil {
 				b.Fatal(err)
 			}
-			if _, err := checkVersion(header, &req.message); err != nil {
+			if err := checkVersion(header, &req.message); err != nil {
 				b.Fatal(err)
 			}
 			d.writeResult(w, req, toolSuccess(call.Result{JSON: answer}))

@@ -15,26 +15,24 @@ var versions = []string{
 	mcpgo.ProtocolVersion20250618,
 }
 
-// checkVersion applies the rules of the version that a message claims, and
-// reports whether that is the modern one. A message that claims none is legacy,
-// since clients send no header with initialize, and nor does a plain curl.
-func checkVersion(header http.Header, m *message) (modern bool, err error) {
+// checkVersion applies the rules of the version that a message claims. One that
+// claims none is legacy, since clients send no header with initialize, and nor
+// does a plain curl.
+func checkVersion(header http.Header, m *message) error {
 	inHeader, inBody := header.Get(mcpgo.HeaderProtocolVersion), m.Params.Meta.Version
 	version := cmp.Or(inHeader, inBody)
 
 	switch {
 	case inBody != "" && inBody != version:
-		return false, refuse(mcpgo.HEADER_MISMATCH,
+		return refuse(mcpgo.HEADER_MISMATCH,
 			"the MCP-Protocol-Version header says %.100q, but _meta says %.100q", inHeader, inBody)
 	case version != "" && !slices.Contains(versions, version):
 		unsupported := mcpgo.UnsupportedProtocolVersionError{Version: version, Supported: versions}
-		return false, refusal(unsupported.JSONRPCError().Error)
-	case !mcpgo.IsModernProtocol(version):
-		return false, nil
-	case m.isNotification():
-		return true, nil
+		return refusal(unsupported.JSONRPCError().Error)
+	case mcpgo.IsModernProtocol(version) && !m.isNotification():
+		return checkModern(header, m)
 	default:
-		return true, checkModern(header, m)
+		return nil
 	}
 }
 
