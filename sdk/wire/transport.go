@@ -25,7 +25,7 @@ import (
 const (
 	// SecretVariable names the environment variable that holds a secret, new
 	// at every launch. The core sends it as the metadata SecretHeader.
-	SecretVariable = "MORTISE_PLUGIN_SECRET" //nolint:gosec // A name, not a secret.
+	SecretVariable = "MORTISE_PLUGIN_SECRET"
 	// SecretHeader is the gRPC metadata key that carries the secret.
 	SecretHeader = "mortise-secret"
 
