@@ -103,6 +103,7 @@ linters:
           allow:
             - github.com/mortise/mortise/core/call
             - github.com/mortise/mortise/core/catalog
+            - github.com/mortise/mortise/core/console/connect
             - github.com/mortise/mortise/core/fault
             - github.com/mortise/mortise/core/identity
             - github.com/mortise/mortise/core/schema
