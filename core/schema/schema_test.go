@@ -85,9 +85,10 @@ func TestWithAddsAnArgumentToACopy(t *testing.T) {
 }
 
 func TestClosedRespectsWhatASchemaSays(t *testing.T) {
+	const open = `{"type":"object","properties":{},"additionalProperties":true}`
 	for raw, want := range map[string]string{
-		`{"type":"object"}`:                             `{"type":"object","properties":{},"additionalProperties":false}`,
-		`{"type":"object","additionalProperties":true}`: `{"type":"object","additionalProperties":true,"properties":{}}`,
+		`{"type":"object"}`: `{"type":"object","properties":{},"additionalProperties":false}`,
+		open:                open,
 	} {
 		closed, err := compile(t, raw).Closed()
 		if err != nil {
