@@ -90,7 +90,6 @@ func (tx *Tx) findScopes(find *wire.FindScopes) (Page[Scope], error) {
 // is empty, or up to 64 letters, digits and ._- that start with a letter or digit.
 func (tx *Tx) CreateScope(scope Scope) Scope {
 	scope.ID = tx.newID()
-	scope.Name = wire.FoldName(scope.Name)
 	scope.Archived = false
 	scope.Role = lastRole(tx.manifest, scope.Kind)
 	scope.CreatedAt = tx.Now()
@@ -103,6 +102,8 @@ func (tx *Tx) CreateScope(scope Scope) Scope {
 		Description: scope.Description,
 		Public:      scope.Public,
 	}}})
+	// The core gets the name as it was typed, to refuse one that folds to nothing.
+	scope.Name = wire.FoldName(scope.Name)
 	return scope
 }
 
