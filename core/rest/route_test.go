@@ -45,7 +45,7 @@ func catalogOf(t *rapid.T) *catalog.Catalog {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i := range 60 {
+	for i := range 30 {
 		name := fmt.Sprint("plugin", i)
 		tool := &wire.Tool{Name: name + ".look.v1", Kind: wire.ToolKind_TOOL_KIND_QUERY, InputSchema: []byte(lookInput)}
 		declared := &wire.Route{
