@@ -47,6 +47,7 @@ func launchPeer(ctx context.Context, o options, dir string) (*contender, error) 
 		path: o.Peer,
 		args: []string{
 			"--config", "peer.yaml", "--address", "127.0.0.1", "--port", port,
+			"--toolbox-url", "http://" + p.address,
 			"--disable-version-check", "--disable-reload", "--log-level", "WARN",
 		},
 		dir:     dir,

@@ -109,7 +109,7 @@ func handle(stream wire.Plugin_CallsServer, tool, argument string) string {
 	case "panic":
 		panic(argument)
 	case "spin":
-		for { //nolint:staticcheck // Hogging the processor is the point.
+		for { //nolint:staticcheck,revive // Hogging the processor is the point.
 		}
 	}
 	return argument
