@@ -27,11 +27,14 @@ func (c *callCommand) Run(api *client, out *printer) error {
 	if err != nil {
 		return err
 	}
+	if arguments.Kind() != '{' {
+		return errors.New(`the arguments must be a JSON object, such as '{"channel":"ops"}'`)
+	}
 	var given struct {
 		Key any `json:"idempotency_key"`
 	}
 	if err := json.Unmarshal(arguments, &given); err != nil {
-		return fmt.Errorf(`the arguments must be a JSON object, such as '{"channel":"ops"}': %w`, err)
+		return fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}
 	// The server ignores the key's header for a tool that changes nothing.
 	api.idempotencyKey = c.Key

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -62,6 +63,10 @@ func route(pattern string, names ...string) string {
 	return fmt.Sprintf(pattern, segments...)
 }
 
+// vanishes reports whether a server drops the segment when it tidies a path,
+// which leaves the path of something else.
+func vanishes(segment string) bool { return segment == "" || segment == "." || segment == ".." }
+
 func toolRoute(tool string) string { return route("/tools/%s", tool) }
 
 func (c *client) get(path string) (jsontext.Value, error) {
@@ -102,6 +107,9 @@ func (c *client) send(method, path string, body any) (jsontext.Value, error) {
 }
 
 func (c *client) newRequest(method, path string, body any) (*http.Request, error) {
+	if slices.ContainsFunc(strings.Split(path, "/")[1:], vanishes) {
+		return nil, errors.New(`a name cannot be empty, "." or ".."`)
+	}
 	var encoded bytes.Buffer
 	if body != nil {
 		if err := json.MarshalWrite(&encoded, body); err != nil {

@@ -21,8 +21,8 @@ const (
 type location struct {
 	DataDir string `env:"MORTISE_DATA_DIR" default:"./mortise-data" help:"Where the server keeps its files."`
 	Listen  string `env:"MORTISE_LISTEN" default:"127.0.0.1:8080" help:"The address that the server listens on."`
-	URL     string `env:"MORTISE_URL" help:"The server that a command talks to. Default: the one in the data directory."`
-	Token   string `env:"MORTISE_TOKEN" help:"The token that a command sends. Default: admin.token in the data directory."`
+	URL     string `env:"MORTISE_URL" placeholder:"URL" help:"The server that a command talks to. Default: the one in the data directory."`
+	Token   string `env:"MORTISE_TOKEN" placeholder:"TOKEN" help:"The token that a command sends. Default: admin.token in the data directory."`
 }
 
 func (l *location) client() (*client, error) {

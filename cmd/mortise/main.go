@@ -6,7 +6,7 @@
 package main
 
 import (
-	"fmt"
+	"errors"
 	"os"
 	"strings"
 
@@ -44,6 +44,9 @@ func main() {
 	}
 	if err != nil {
 		out.note("mortise: %v", err)
+		if _, misused := errors.AsType[*kong.ParseError](err); misused {
+			out.note("Add --help to see what a command takes.")
+		}
 		os.Exit(1)
 	}
 }
@@ -65,7 +68,7 @@ func run(args []string, out *printer) error {
 	)
 	command, err := parser.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w; see --help", err)
+		return err
 	}
 	out.json = line.JSON
 	if err := command.Run(); err != nil {

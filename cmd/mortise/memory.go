@@ -12,9 +12,11 @@ const (
 	// default of 100 the collector runs almost without pause under load.
 	collectorPercent = 400
 
-	quietPeriod = 5 * time.Second
+	quietPeriod = 2 * time.Second
 	// quietBytes is the most that a process at rest allocates in a period.
 	quietBytes = 1 << 20
+	// spareBytes is the least garbage that is worth a collection of its own.
+	spareBytes = 2 << 20
 )
 
 // tuneCollector trades memory for speed while the process is busy, unless the
@@ -35,7 +37,7 @@ func releaseWhenQuiet() {
 	for range time.Tick(quietPeriod) {
 		metrics.Read(allocated)
 		total := allocated[0].Value.Uint64()
-		if total-atLastTick < quietBytes && total-atLastRelease > quietBytes {
+		if total-atLastTick < quietBytes && total-atLastRelease > spareBytes {
 			debug.FreeOSMemory()
 			atLastRelease = total
 		}

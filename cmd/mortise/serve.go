@@ -32,6 +32,9 @@ func (c *serveCommand) Run(at *location, out *printer) error {
 	ctx := untilSignal(config.Log)
 
 	server, err := core.Start(ctx, config)
+	if errors.Is(err, context.Canceled) {
+		return errors.New("a signal stopped the server before it was ready")
+	}
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,6 @@ import (
 type hostSettings struct {
 	DatabaseURL string `env:"MORTISE_DATABASE_URL" placeholder:"URL" help:"A postgres:// URL. Default: SQLite in the data directory."`
 	PublicURL   string `env:"MORTISE_PUBLIC_URL" placeholder:"URL" help:"The URL at which clients reach the server. Required unless it listens on loopback."`
-	SecretKey   string `env:"MORTISE_SECRET_KEY" placeholder:"KEY" help:"Base64 of 32 bytes. Default: secret.key in the data directory."`
 	LogLevel    string `env:"MORTISE_LOG_LEVEL" default:"info" help:"One of trace, debug, info, warn, error and off."`
 }
 
@@ -38,7 +37,6 @@ func (s *hostSettings) config(at *location) (core.Config, error) {
 		DataDir:     at.DataDir,
 		DatabaseURL: s.DatabaseURL,
 		PublicURL:   s.PublicURL,
-		SecretKey:   s.SecretKey,
 		Version:     version(),
 		Log:         hclog.New(&hclog.LoggerOptions{Level: level, Output: os.Stderr}),
 	}, nil
@@ -47,6 +45,7 @@ func (s *hostSettings) config(at *location) (core.Config, error) {
 // serverSettings are all the settings of a running server.
 type serverSettings struct {
 	Host           hostSettings `embed:""`
+	SecretKey      string       `env:"MORTISE_SECRET_KEY" placeholder:"KEY" help:"Base64 of 32 bytes. Default: secret.key in the data directory."`
 	TrustedProxies []string     `env:"MORTISE_TRUSTED_PROXIES" placeholder:"NETWORK" help:"Addresses or networks whose X-Forwarded-For is believed."`
 	Plugins        []string     `env:"MORTISE_PLUGINS" placeholder:"NAME" help:"Pin the enabled plugins. Default: the set kept in the database."`
 	RateLimit      int          `env:"MORTISE_RATE_LIMIT" default:"1200" help:"Calls a minute for each principal; 0 is off."`
@@ -64,6 +63,7 @@ func (s *serverSettings) config(at *location) (core.Config, error) {
 	if s.ToolRateLimit < 0 {
 		return config, badSetting("tool-rate-limit", "must be 0 or more, not %d", s.ToolRateLimit)
 	}
+	config.SecretKey = s.SecretKey
 	config.RateLimit = s.RateLimit
 	config.ToolRateLimit = s.ToolRateLimit
 	config.Plugins = trimmed(s.Plugins)

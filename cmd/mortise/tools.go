@@ -83,7 +83,8 @@ func describe(t tool, out *printer) {
 	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
 		// A schema of another form has no summary, and leaves its cells empty.
 		about, _ := decode[summary](schema.Properties[name], nil)
-		rows = append(rows, []string{name, about.Type, yesNo(slices.Contains(schema.Required, name)), about.Description})
+		required := slices.Contains(schema.Required, name)
+		rows = append(rows, []string{name, about.Type, yesNo(required), about.Description})
 	}
 	out.table([]string{"ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"}, rows, "It takes no arguments.")
 }

@@ -32,11 +32,13 @@ func TestSettingsHaveEachClientsFormat(t *testing.T) {
 		headers  = `"headers": { "Authorization": "Bearer mta_1" }`
 	)
 	want := map[string]string{
-		"claude-code": `claude mcp add --transport http mortise ` + endpoint + ` --header 'Authorization: Bearer mta_1'`,
-		"cursor":      `{ "mcpServers": { "mortise": { "url": "` + endpoint + `", ` + headers + ` } } }`,
-		"vscode":      `{ "servers": { "mortise": { "type": "http", "url": "` + endpoint + `", ` + headers + ` } } }`,
-		"gemini":      `{ "mcpServers": { "mortise": { "httpUrl": "` + endpoint + `", ` + headers + ` } } }`,
-		"codex":       `[mcp_servers.mortise] url = "` + endpoint + `" http_headers = { Authorization = "Bearer mta_1" }`,
+		"claude-code": `claude mcp add --transport http mortise ` + endpoint +
+			` --header 'Authorization: Bearer mta_1'`,
+		"cursor": `{ "mcpServers": { "mortise": { "url": "` + endpoint + `", ` + headers + ` } } }`,
+		"vscode": `{ "servers": { "mortise": { "type": "http", "url": "` + endpoint + `", ` + headers + ` } } }`,
+		"gemini": `{ "mcpServers": { "mortise": { "httpUrl": "` + endpoint + `", ` + headers + ` } } }`,
+		"codex": `[mcp_servers.mortise] url = "` + endpoint + `"` +
+			` http_headers = { Authorization = "Bearer mta_1" }`,
 		"curl": `curl -sS ` + endpoint + ` -H 'Authorization: Bearer mta_1' -H 'Content-Type: application/json'` +
 			` -d '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'`,
 	}
