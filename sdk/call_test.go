@@ -103,9 +103,10 @@ func TestValuesComeBackExactlyAndInUTC(t *testing.T) {
 		Text    string         `json:"text"`
 	}
 	const numbers = `{"integer":9007199254740993,"loose":{"n":[9007199254740993]},`
+	const same = numbers + `"at":"2030-01-02T03:00:00Z",`
 	arguments := numbers + `"at":"2030-01-02T05:00:00+02:00","text":"\u0007"}`
-	play(t, echo[values](), arguments, nil).expect(t, 0, numbers+`"at":"2030-01-02T03:00:00Z","text":"␇"}`)
-	play(t, echo[values](Verbatim()), arguments, nil).expect(t, 0, numbers+`"at":"2030-01-02T03:00:00Z","text":"\u0007"}`)
+	play(t, echo[values](), arguments, nil).expect(t, 0, same+`"text":"␇"}`)
+	play(t, echo[values](Verbatim()), arguments, nil).expect(t, 0, same+`"text":"\u0007"}`)
 }
 
 func TestOnlyAskingTheTimeForbidsCaching(t *testing.T) {
@@ -139,7 +140,7 @@ func TestAFailedCallSaysWhyAndWritesNothing(t *testing.T) {
 			return tx.Together(func() error { return get(tx) }, func() error { return Errorf(Conflict, "no") })
 		}), Conflict, "no"},
 		"a plain error":    {failing(func(*Tx) error { return errors.New("disk \xff") }), Internal, "disk \ufffd"},
-		"a named argument": {failing(func(*Tx) error { return Invalid("url", "is odd") }), InvalidArgument, "url: is odd"},
+		"a named argument": {failing(func(*Tx) error { return Invalid("url", "odd") }), InvalidArgument, "url: odd"},
 		"a missing record": {failing(get), NotFound, `"a"`},
 		"a malformed time": {echo[timed](), InvalidArgument, "since: must be an RFC 3339 time"},
 		"a write in a query": {
@@ -156,7 +157,8 @@ func TestAFailedCallSaysWhyAndWritesNothing(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			outcome := play(t, c.tool, `{"since":"yesterday"}`, func(*wire.Read) *wire.Answer { return found() }).outcome
+			findNothing := func(*wire.Read) *wire.Answer { return found() }
+			outcome := play(t, c.tool, `{"since":"yesterday"}`, findNothing).outcome
 			failure := outcome.GetError()
 			if Code(failure.GetCode()) != c.code || !strings.Contains(failure.GetMessage(), c.message) {
 				t.Errorf("it failed with %v, want %s and %q", failure, c.code, c.message)

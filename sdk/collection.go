@@ -42,12 +42,12 @@ func Import[T any, P stamped[T]](plugin, collection string) *Records[T] {
 	return records
 }
 
-func (r *Records[T]) declare(d *declaration) error {
+func (r *Records[T]) declare(d *declaration) {
 	if r.owner != "" {
 		if !slices.Contains(d.manifest.GetNeeds(), r.owner) {
 			d.manifest.Needs = append(d.manifest.Needs, r.owner)
 		}
-		return nil
+		return
 	}
 	collection := &wire.Collection{Name: r.name}
 	for _, option := range r.options {
@@ -55,12 +55,11 @@ func (r *Records[T]) declare(d *declaration) error {
 	}
 	d.manifest.Collections = append(d.manifest.Collections, collection)
 	if err := describeFields(collection, reflect.TypeFor[T]()); err != nil {
-		return fmt.Errorf("collection %s: %w", r.name, err)
+		d.mistake("collection %s: %v", r.name, err)
 	}
 	if collection.GetKind() == "" {
-		return fmt.Errorf("collection %s: state with sdk.In which kind of scope holds it", r.name)
+		d.mistake("collection %s: state with sdk.In which kind of scope holds it", r.name)
 	}
-	return nil
 }
 
 func describeFields(collection *wire.Collection, t reflect.Type) error {

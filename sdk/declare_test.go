@@ -89,7 +89,9 @@ func TestGuardsFollowFromTheCollections(t *testing.T) {
 		},
 	}
 	for name, c := range cases {
-		t.Run(name, func(t *testing.T) { expectProto(t, compiled(t, c.parts...).manifest.GetTools()[0].GetGuard(), c.want) })
+		t.Run(name, func(t *testing.T) {
+			expectProto(t, compiled(t, c.parts...).manifest.GetTools()[0].GetGuard(), c.want)
+		})
 	}
 }
 
@@ -119,7 +121,10 @@ func TestAStructBecomesACollection(t *testing.T) {
 				{name: "due" type: FIELD_TYPE_TIME},
 				{name: "extra" type: FIELD_TYPE_JSON}
 			]
-			indexes: [{name: "due" fields: "due" sparse: true}, {name: "count" fields: "count" unique: true global: true}]
+			indexes: [
+				{name: "due" fields: "due" sparse: true},
+				{name: "count" fields: "count" unique: true global: true}
+			]
 		}`)
 }
 

@@ -67,7 +67,7 @@ func scopeFieldOf(input reflect.Type) (found field, err error) {
 		case f.goType != scopeType:
 			return found, fmt.Errorf("field %s must be an sdk.Scope and not a pointer", f.name)
 		case found.index != nil:
-			return found, fmt.Errorf("fields %s and %s are both an sdk.Scope, and a tool has one guard", found.name, f.name)
+			return found, fmt.Errorf("fields %s and %s cannot both be an sdk.Scope", found.name, f.name)
 		default:
 			found = f
 		}

@@ -1,10 +1,6 @@
 package sdk
 
-import (
-	"fmt"
-
-	"github.com/mortise/mortise/sdk/wire"
-)
+import "github.com/mortise/mortise/sdk/wire"
 
 // A Kind is a [Part] that declares a kind of scope, such as a channel. The core
 // declares two: "installation", with the roles user and admin, and "account",
@@ -44,9 +40,10 @@ type Parent struct {
 	Roles map[string]string
 }
 
-func (k Kind) declare(d *declaration) error {
+func (k Kind) declare(d *declaration) {
 	if len(k.Roles) == 0 {
-		return fmt.Errorf("kind %s: it needs at least one role", k.Name)
+		d.mistake("kind %s: it needs at least one role", k.Name)
+		return
 	}
 	d.manifest.Kinds = append(d.manifest.Kinds, &wire.ScopeKind{
 		Name:            k.Name,
@@ -61,7 +58,6 @@ func (k Kind) declare(d *declaration) error {
 		Namespace:       k.Namespace,
 		Parents:         Map(k.Parents, Parent.toWire),
 	})
-	return nil
 }
 
 func (p Parent) toWire() *wire.Parent {

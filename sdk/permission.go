@@ -14,7 +14,6 @@ const (
 	ManagePeople = Permission(wire.Permission_PERMISSION_PEOPLE)
 )
 
-func (p Permission) declare(d *declaration) error {
+func (p Permission) declare(d *declaration) {
 	d.manifest.Permissions = append(d.manifest.Permissions, wire.Permission(p))
-	return nil
 }

@@ -30,6 +30,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/mortise/mortise/sdk/wire"
 )
@@ -44,22 +45,24 @@ type Plugin struct {
 // A Part is something that a plugin declares: a [Query], a [Mutation], a
 // [Collection], an [Import], a [Kind], a [Permission] or an [About].
 type Part interface {
-	declare(*declaration) error
+	declare(*declaration)
 }
 
 // A declaration gathers a plugin's parts.
 type declaration struct {
 	manifest *wire.Manifest
 	tools    []*Tool
+	mistakes []string
+}
+
+func (d *declaration) mistake(format string, args ...any) {
+	d.mistakes = append(d.mistakes, fmt.Sprintf(format, args...))
 }
 
 // About describes a plugin to its operator.
 type About string
 
-func (a About) declare(d *declaration) error {
-	d.manifest.Description = string(a)
-	return nil
-}
+func (a About) declare(d *declaration) { d.manifest.Description = string(a) }
 
 // Serve is a plugin's main function. It is short for New(...).Serve().
 func Serve(name, version string, parts ...Part) {
@@ -94,9 +97,8 @@ func (p *Plugin) Check() error {
 // compile inspects every type once, so that a call does not have to.
 func (p *Plugin) compile() (*server, error) {
 	d := &declaration{manifest: &wire.Manifest{Name: p.name, Version: p.version}}
-	var mistakes []error
 	for _, part := range p.parts {
-		mistakes = append(mistakes, part.declare(d))
+		part.declare(d)
 	}
 	// Tools come last because their guards depend on the other parts.
 	handlers := map[string]*handler{}
@@ -106,12 +108,13 @@ func (p *Plugin) compile() (*server, error) {
 			err = errors.New("it is declared twice")
 		}
 		if err != nil {
-			mistakes = append(mistakes, fmt.Errorf("tool %s: %w", tool.name, err))
+			d.mistake("tool %s: %v", tool.name, err)
 		}
 		handlers[tool.name] = compiled
 	}
-	if err := errors.Join(mistakes...); err != nil {
-		return nil, fmt.Errorf("plugin %s: %w", p.name, err)
+	if len(d.mistakes) > 0 {
+		// They share a line because the core reports the last one printed.
+		return nil, fmt.Errorf("plugin %s: %s", p.name, strings.Join(d.mistakes, "; "))
 	}
 	return &server{manifest: d.manifest, handlers: handlers}, nil
 }

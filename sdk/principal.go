@@ -112,7 +112,12 @@ func (tx *Tx) FindPrincipal(name string) (Principal, error) {
 // CreatePerson stages a person with no password, and returns them as they will
 // be stored. It needs [ManagePeople].
 func (tx *Tx) CreatePerson(username, displayName, email string) Principal {
-	create := &wire.CreatePerson{Id: tx.newID(), Username: wire.FoldName(username), DisplayName: displayName, Email: email}
+	create := &wire.CreatePerson{
+		Id:          tx.newID(),
+		Username:    wire.FoldName(username),
+		DisplayName: displayName,
+		Email:       email,
+	}
 	tx.stage(&wire.Write{Write: &wire.Write_CreatePerson{CreatePerson: create}})
 	return Principal{
 		ID:          create.GetId(),

@@ -63,10 +63,7 @@ func newTool[In, Out any](
 	}
 }
 
-func (t *Tool) declare(d *declaration) error {
-	d.tools = append(d.tools, t)
-	return nil
-}
+func (t *Tool) declare(d *declaration) { d.tools = append(d.tools, t) }
 
 // compile adds the tool, its routes and its resources to the manifest.
 func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {

@@ -1,6 +1,10 @@
 package channels
 
-import "github.com/mortise/mortise/sdk"
+import (
+	"cmp"
+
+	"github.com/mortise/mortise/sdk"
+)
 
 type member struct {
 	Username    string `json:"username"`
@@ -12,7 +16,7 @@ type member struct {
 func showMember(grant sdk.Grant) member {
 	return member{
 		Username:    grant.Principal.Username,
-		DisplayName: grant.Principal.DisplayName,
+		DisplayName: cmp.Or(grant.Principal.DisplayName, grant.Principal.Username),
 		Kind:        grant.Principal.Kind,
 		Role:        grant.Role,
 	}

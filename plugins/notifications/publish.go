@@ -59,7 +59,7 @@ func create(tx *sdk.Tx, in publishInput) (*publishResult, error) {
 	draft := notification{Key: in.Card.Key, OpenKey: openKey(in.Card.Key)}
 	draft.take(in.Card)
 	if draft.Title == "" {
-		return nil, sdk.Errorf(sdk.InvalidArgument, "a new notification needs text, or a card with a title or a summary")
+		return nil, sdk.Errorf(sdk.InvalidArgument, "a new notification needs text, or a card with a title")
 	}
 	draft.enter(cmp.Or(in.State, received), tx.Now())
 	n := notifications.Insert(tx, in.Channel, draft)
