@@ -31,7 +31,7 @@ func (a Args) With(name string, value any) Args { return merge(a, Args{name: val
 // so any goroutine may do it; the checks of [Reply] do.
 //
 // A body or a tool's arguments may be nil, a string that is sent as it stands,
-// or a value to encode as JSON.
+// or a value to encode as JSON. Only the string can carry broken UTF-8.
 type Caller struct {
 	// Username is a person's, or "agent-" and an agent's Name.
 	Username string

@@ -10,8 +10,9 @@ import (
 )
 
 var faultParts = []sdk.Part{
-	sdk.Mutation("probe.fail.v1", "Stage an item, then fail.", fail,
-		sdk.In("org"), sdk.Role("member"), sdk.Timeout(2*time.Second)),
+	sdk.Mutation("probe.fail.v1", "Stage an item, then fail.", fail, sdk.In("org"), sdk.Role("member")),
+	sdk.Mutation("probe.stall.v1", "Stage an item, and succeed too late.", stall,
+		sdk.In("org"), sdk.Role("member"), sdk.Timeout(time.Second)),
 	// The probe asks for no permission, so not even an administrator gets these.
 	sdk.Query("probe.ledger.v1", "Read the ledger.", readLedger),
 	sdk.Mutation("probe.create_person.v1", "Create a person.", createPerson),
@@ -44,7 +45,7 @@ func (g gate) pass(tx *sdk.Tx) error {
 
 type failInput struct {
 	inOrg
-	How string `json:"how" mortise:"enum=refuse|error|panic|stall"`
+	How string `json:"how" mortise:"enum=refuse|error|panic"`
 }
 
 func fail(tx *sdk.Tx, in failInput) (done, error) {
@@ -54,12 +55,15 @@ func fail(tx *sdk.Tx, in failInput) (done, error) {
 		return done{}, sdk.Errorf(sdk.Conflict, "the probe refuses")
 	case "panic":
 		panic("a private detail")
-	case "stall":
-		<-tx.Context().Done()
-		return done{}, nil
 	default:
 		return done{}, errors.New("a private detail")
 	}
+}
+
+func stall(tx *sdk.Tx, in inOrg) (done, error) {
+	items.Insert(tx, in.Org, item{content: content{Title: "staged before the deadline"}})
+	<-tx.Context().Done()
+	return done{}, nil
 }
 
 func readLedger(tx *sdk.Tx, _ struct{}) (sdk.Page[sdk.Entry], error) {

@@ -12,6 +12,9 @@ var readParts = []sdk.Part{
 	sdk.Query("probe.lookup.v1", "Get an item by a unique key.", lookup),
 	sdk.Query("probe.find.v1", "Read a range.", find),
 	sdk.Query("probe.count.v1", "Count a range.", count),
+	sdk.Query("probe.parents.v1", "List the parents of an org's items.", listParents,
+		sdk.In("org"), sdk.Role("guest")),
+	sdk.Query("probe.recount.v1", "Count a range many times in one round trip.", recount),
 	sdk.Query("probe.whoami.v1", "Tell the caller's id and the time.", whoami),
 }
 
@@ -106,6 +109,36 @@ type counted struct {
 func count(tx *sdk.Tx, in countInput) (counted, error) {
 	n, err := in.toRange().Count(tx, in.UpTo)
 	return counted{Count: n}, err
+}
+
+type recounted struct {
+	Counts []int `json:"counts"`
+}
+
+func recount(tx *sdk.Tx, in countInput) (recounted, error) {
+	counts := make([]int, 20)
+	steps := make([]func() error, len(counts))
+	for i := range steps {
+		steps[i] = func() (err error) {
+			counts[i], err = in.toRange().Count(tx, in.UpTo)
+			return err
+		}
+	}
+	err := tx.Together(steps...)
+	return recounted{Counts: counts}, err
+}
+
+func listParents(tx *sdk.Tx, in inOrg) (parents sdk.Page[*item], err error) {
+	children, err := items.In(in.Org).Index("by_parent").Expand("parent_id").All(tx)
+	for _, child := range children {
+		parent, err := items.Get(tx, child.ParentID)
+		if err == nil {
+			parents.Items = append(parents.Items, parent)
+		} else if !sdk.Is(err, sdk.NotFound) {
+			return parents, err
+		}
+	}
+	return parents, err
 }
 
 type identity struct {

@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"slices"
+
+	"github.com/mortise/mortise/internal/testbed"
+)
+
+// A permissionRule gives one outcome for each kind of principal:
+//
+//	y  the call succeeds
+//	h  the tool is hidden from the caller
+//	n  the channel is not found
+//	f  the caller's role is too low
+//
+// The first group is agents with no role, viewer, operator, channel_admin, and
+// an administrator with no role. The second is people with no role, viewer,
+// member, operator, channel_admin, and an administrator. The last is the
+// channel's publishing token. The channel is private.
+type permissionRule string
+
+const (
+	forAnybody         permissionRule = "yyyyy yyyyyy h"
+	forViewers         permissionRule = "nyyyy nyyyyy h"
+	forPosters         permissionRule = "nfyyf nfyyyy h"
+	forOperators       permissionRule = "nfyyy nffyyy h"
+	forPublishers      permissionRule = "nfyyy nffyyy y"
+	forChannelAdmins   permissionRule = "nffyy nfffyy h"
+	forPeopleAndAdmins permissionRule = "hhhhy yyyyyy h"
+	forPeople          permissionRule = "hhhhh yyyyyy h"
+	forAdmins          permissionRule = "hhhhy hhhhhy h"
+	forAdminsInPerson  permissionRule = "hhhhh hhhhhy h"
+)
+
+// A permissionRow says who may call a tool, and how to call it validly.
+type permissionRow struct {
+	tool string
+	rule permissionRule
+	// route and resource are its other addresses. Their variables are arguments.
+	route    string
+	resource string
+	mutates  bool
+	// unlisted tools are not MCP tools.
+	unlisted bool
+	// args holds values, and functions such as freshName that make one for each call.
+	args testbed.Args
+}
+
+func (w *permissionWorld) table() []permissionRow {
+	return slices.Concat(w.channelRows(), w.messageRows(), w.notificationRows(), w.runRows(),
+		w.adminRows(), w.agentRows(), w.accountRows(), w.pluginRows())
+}
+
+func (w *permissionWorld) channelRows() []permissionRow {
+	member := testbed.Args{"channel": w.channel, "username": w.someAgent.Username}
+	return []permissionRow{
+		{tool: "channels.list.v1", rule: forAnybody, route: "GET /channels", resource: "mortise://channels"},
+		{tool: "channels.get.v1", rule: forViewers, unlisted: true, resource: "mortise://channels/{name}",
+			args: testbed.Args{"name": w.channel}},
+		{tool: "channels.create.v1", rule: forPeopleAndAdmins, mutates: true, route: "POST /channels",
+			args: testbed.Args{"name": freshName}},
+		{tool: "channels.members.v1", rule: forViewers, route: "GET /channels/{channel}/members",
+			args: testbed.Args{"channel": w.channel}},
+		{tool: "channels.set_member.v1", rule: forChannelAdmins, mutates: true,
+			route: "PUT /channels/{channel}/members/{username}", args: member.With("role", "viewer")},
+		{tool: "channels.remove_member.v1", rule: forChannelAdmins, mutates: true,
+			route: "DELETE /channels/{channel}/members/{username}", args: member},
+	}
+}
+
+func (w *permissionWorld) messageRows() []permissionRow {
+	in := testbed.Args{"channel": w.channel}
+	return []permissionRow{
+		{tool: "messages.list.v1", rule: forViewers, args: in},
+		{tool: "messages.history.v1", rule: forViewers, route: "GET /channels/{channel}/messages", args: in},
+		{tool: "messages.get.v1", rule: forViewers, route: "GET /messages/{id}", args: testbed.Args{"id": w.message}},
+		{tool: "messages.search.v1", rule: forViewers, route: "GET /messages", args: in.With("query", "hello")},
+		{tool: "messages.publish.v1", rule: forPosters, mutates: true, route: "POST /channels/{channel}/messages",
+			args: in.With("text", "hello")},
+	}
+}
+
+func (w *permissionWorld) notificationRows() []permissionRow {
+	in, byID := testbed.Args{"channel": w.channel}, testbed.Args{"id": w.notification}
+	return []permissionRow{
+		{tool: "notifications.search.v1", rule: forViewers, route: "GET /notifications", args: in},
+		{tool: "notifications.get.v1", rule: forViewers, resource: "mortise://notifications/{id}", args: byID},
+		{tool: "notifications.activity.v1", rule: forViewers, unlisted: true,
+			resource: "mortise://notifications/{id}/activity", args: byID},
+		{tool: "notifications.publish.v1", rule: forPublishers, mutates: true, route: "POST /notifications",
+			args: in.With("text", "disk full")},
+		{tool: "notifications.set_state.v1", rule: forOperators, mutates: true, args: byID.With("state", "resolved")},
+	}
+}
+
+func (w *permissionWorld) runRows() []permissionRow {
+	own := testbed.Args{"run_id": ownRun}
+	return []permissionRow{
+		{tool: "runs.start.v1", rule: forAnybody, mutates: true, args: testbed.Args{"purpose": "try"}},
+		{tool: "runs.record.v1", rule: forAnybody, mutates: true, args: own.With("summary", "tried")},
+		{tool: "runs.finish.v1", rule: forAnybody, mutates: true, args: own.With("state", "completed")},
+		{tool: "runs.list.v1", rule: forAnybody},
+		{tool: "runs.get.v1", rule: forAnybody, args: own},
+	}
+}
+
+func (w *permissionWorld) adminRows() []permissionRow {
+	person := testbed.Args{"username": w.somePerson}
+	return []permissionRow{
+		{tool: "admin.list_users.v1", rule: forAdmins},
+		{tool: "admin.create_user.v1", rule: forAdmins, mutates: true, args: testbed.Args{"username": freshName}},
+		{tool: "admin.set_user_enabled.v1", rule: forAdmins, mutates: true, args: person.With("enabled", true)},
+		{tool: "admin.end_sign_ins.v1", rule: forAdmins, mutates: true, args: person},
+		{tool: "admin.list_agents.v1", rule: forAdmins},
+		{tool: "admin.list_runs.v1", rule: forAdmins},
+		{tool: "admin.get_run.v1", rule: forAdmins, args: testbed.Args{"run_id": w.someRun}},
+		{tool: "admin.audit_log.v1", rule: forAdmins},
+		{tool: "admin.site_metrics.v1", rule: forAdmins},
+	}
+}
+
+func (w *permissionWorld) agentRows() []permissionRow {
+	agent := testbed.Args{"name": w.someAgent.Name}
+	return allUnlisted([]permissionRow{
+		{tool: "agents.register.v1", rule: forAdminsInPerson, mutates: true, route: "POST /agents",
+			args: testbed.Args{"name": freshName}},
+		{tool: "agents.list.v1", rule: forAdmins, route: "GET /agents"},
+		{tool: "agents.rotate.v1", rule: forAdminsInPerson, mutates: true,
+			route: "POST /agents/{name}/rotate", args: agent},
+		{tool: "agents.revoke.v1", rule: forAdminsInPerson, mutates: true,
+			route: "POST /agents/{name}/revoke", args: agent},
+		{tool: "agents.runs.v1", rule: forAdmins, route: "GET /agents/{name}/runs", args: agent},
+		{tool: "agents.run_events.v1", rule: forAdmins, route: "GET /agents/runs/{id}/events",
+			args: testbed.Args{"id": w.someRun}},
+	})
+}
+
+func (w *permissionWorld) accountRows() []permissionRow {
+	person := testbed.Args{"username": w.somePerson}
+	return allUnlisted([]permissionRow{
+		{tool: "users.create.v1", rule: forAdminsInPerson, mutates: true, route: "POST /users",
+			args: testbed.Args{"username": freshName}},
+		{tool: "users.list.v1", rule: forAdmins, route: "GET /users"},
+		{tool: "users.update.v1", rule: forAdminsInPerson, mutates: true, route: "PATCH /users/{username}",
+			args: person.With("display_name", freshName)},
+		{tool: "users.password_link.v1", rule: forAdminsInPerson, mutates: true,
+			route: "POST /users/{username}/password-link", args: person},
+		{tool: "me.get.v1", rule: forAnybody, route: "GET /me"},
+		{tool: "me.set_password.v1", rule: forPeople, mutates: true, route: "PUT /me/password",
+			args: testbed.Args{"current_password": testbed.Password, "password": testbed.Password}},
+		{tool: "tokens.create.v1", rule: forPeople, mutates: true, route: "POST /tokens",
+			args: testbed.Args{"name": freshName}},
+		{tool: "tokens.list.v1", rule: forPeople, route: "GET /tokens"},
+		{tool: "tokens.revoke.v1", rule: forPeople, mutates: true, route: "DELETE /tokens/{id}",
+			args: testbed.Args{"id": ownToken}},
+	})
+}
+
+func (w *permissionWorld) pluginRows() []permissionRow {
+	plugin := testbed.Args{"name": "unruly"}
+	return allUnlisted([]permissionRow{
+		{tool: "plugins.list.v1", rule: forAdminsInPerson, route: "GET /plugins"},
+		{tool: "plugins.install.v1", rule: forAdminsInPerson, mutates: true, route: "POST /plugins",
+			args: testbed.Args{"sha256": w.pluginSum}},
+		{tool: "plugins.enable.v1", rule: forAdminsInPerson, mutates: true,
+			route: "POST /plugins/{name}/enable", args: plugin},
+		{tool: "plugins.disable.v1", rule: forAdminsInPerson, mutates: true,
+			route: "POST /plugins/{name}/disable", args: plugin},
+	})
+}
+
+func allUnlisted(rows []permissionRow) []permissionRow {
+	for i := range rows {
+		rows[i].unlisted = true
+	}
+	return rows
+}
