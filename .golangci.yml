@@ -36,6 +36,10 @@ linters:
       # A struct tag cannot be wrapped.
       - linters: [lll]
         source: '`\w+:".*"`'
+      # A subtest that does not use its t still hides its parent's, on purpose.
+      - linters: [revive]
+        path: _test\.go$
+        text: "unused-parameter: parameter 't'"
 
   settings:
     gocognit:

@@ -41,4 +41,4 @@ generate:
 	cd sdk/wire && PATH="$(TOOLS):$$PATH" "$(TOOLS)/buf" generate
 	cd core/console && "$(TOOLS)/templ" generate
 
--include cmd/mortise-bench/bench.mk
+include cmd/mortise-bench/bench.mk
