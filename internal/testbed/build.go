@@ -47,9 +47,10 @@ func compile(directory string) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(home, path.Base(directory))
-	// Leaving out the debugger's tables halves the time that linking takes.
+	// Leaving out the debugger's tables makes linking quicker.
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w",
 		fmt.Sprintf("-race=%t", raceDetectorOn()), "-o", binary, path.Join(module, directory))
+	cmd.SysProcAttr = inKeepersGroup()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", directory, err, output)
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -86,7 +85,7 @@ func (n *node) start() error {
 	cmd := exec.Command(n.binary, append([]string{"serve"}, n.options.Args...)...)
 	cmd.Dir, cmd.Env = n.home, n.environment()
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: serverGroup}
+	cmd.SysProcAttr = inKeepersGroup()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

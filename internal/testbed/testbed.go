@@ -46,14 +46,14 @@ const patience = time.Minute
 
 // keeperScript waits for the test process to end, however it ends, and then
 // removes the scratch directory and kills its own process group, which holds
-// nothing but the servers started here.
+// nothing but the servers and builds started here.
 const keeperScript = `read -r _; rm -rf "$1"; kill -KILL 0`
 
 var (
 	// scratch holds binaries, data directories and logs.
 	scratch string
-	// serverGroup is the process group that every server joins.
-	serverGroup int
+	// keepersGroup is the process group that every server and build joins.
+	keepersGroup int
 	// pooled holds the nodes that outlive the test that started them.
 	pooled sync.Map
 	names  atomic.Int64
@@ -91,7 +91,7 @@ func startKeeper() (release func(), err error) {
 	if err := keeper.Start(); err != nil {
 		return nil, err
 	}
-	serverGroup = keeper.Process.Pid
+	keepersGroup = keeper.Process.Pid
 	return func() {
 		for key := range pooled.Range {
 			key.(*node).kill()
@@ -99,6 +99,10 @@ func startKeeper() (release func(), err error) {
 		_ = lifeline.Close()
 		_ = keeper.Wait()
 	}, nil
+}
+
+func inKeepersGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pgid: keepersGroup}
 }
 
 // Each runs test in parallel on each database, with a server of its own. The
