@@ -92,6 +92,7 @@ linters:
             - "!$test"
           allow:
             - github.com/mortise/mortise/core
+            - github.com/mortise/mortise/internal/infer
             - github.com/mortise/mortise/migrations
             - github.com/mortise/mortise/sdk/wire
           deny:
@@ -125,6 +126,7 @@ linters:
             - "${config-path}/core/call/**"
             - "${config-path}/core/builtin/**"
             - "${config-path}/core/fleet/**"
+            - "${config-path}/core/relay/**"
             - "!$test"
           allow:
             - github.com/mortise/mortise/core/access
@@ -138,7 +140,9 @@ linters:
             - github.com/mortise/mortise/core/identity
             - github.com/mortise/mortise/core/ledger
             - github.com/mortise/mortise/core/outbox
+            - github.com/mortise/mortise/core/paging
             - github.com/mortise/mortise/core/records
+            - github.com/mortise/mortise/core/relay
             - github.com/mortise/mortise/core/schema
           deny:
             - pkg: github.com/mortise/mortise/core
@@ -153,6 +157,7 @@ linters:
             - "${config-path}/core/identity/**"
             - "${config-path}/core/ledger/**"
             - "${config-path}/core/outbox/**"
+            - "${config-path}/core/paging/**"
             - "${config-path}/core/records/**"
             - "${config-path}/core/schema/**"
             - "!$test"
@@ -165,6 +170,7 @@ linters:
             - github.com/mortise/mortise/core/identity
             - github.com/mortise/mortise/core/ledger
             - github.com/mortise/mortise/core/outbox
+            - github.com/mortise/mortise/core/paging
             - github.com/mortise/mortise/core/records
             - github.com/mortise/mortise/core/schema
           deny:
