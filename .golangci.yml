@@ -80,6 +80,8 @@ linters:
             - "${config-path}/sdk/**"
             - "!$test"
           allow:
+            - github.com/mortise/mortise/internal/inert
+            - github.com/mortise/mortise/internal/infer
             - github.com/mortise/mortise/sdk
           deny:
             - pkg: github.com/mortise/mortise
@@ -92,6 +94,7 @@ linters:
             - "!$test"
           allow:
             - github.com/mortise/mortise/core
+            - github.com/mortise/mortise/internal/inert
             - github.com/mortise/mortise/internal/infer
             - github.com/mortise/mortise/migrations
             - github.com/mortise/mortise/sdk/wire
@@ -123,59 +126,43 @@ linters:
         pipeline:
           list-mode: lax
           files:
-            - "${config-path}/core/call/**"
-            - "${config-path}/core/builtin/**"
-            - "${config-path}/core/fleet/**"
-            - "${config-path}/core/relay/**"
+            - "${config-path}/core/*/**"
+            - "!${config-path}/core/console/**"
+            - "!${config-path}/core/mcp/**"
+            - "!${config-path}/core/oauth/**"
+            - "!${config-path}/core/rest/**"
+            - "!${config-path}/core/site/**"
             - "!$test"
-          allow:
-            - github.com/mortise/mortise/core/access
-            - github.com/mortise/mortise/core/builtin
-            - github.com/mortise/mortise/core/call
-            - github.com/mortise/mortise/core/catalog
-            - github.com/mortise/mortise/core/database
-            - github.com/mortise/mortise/core/fault
-            - github.com/mortise/mortise/core/fleet
-            - github.com/mortise/mortise/core/host
-            - github.com/mortise/mortise/core/identity
-            - github.com/mortise/mortise/core/ledger
-            - github.com/mortise/mortise/core/outbox
-            - github.com/mortise/mortise/core/paging
-            - github.com/mortise/mortise/core/records
-            - github.com/mortise/mortise/core/relay
-            - github.com/mortise/mortise/core/schema
           deny:
-            - pkg: github.com/mortise/mortise/core
-              desc: the pipeline knows no door
+            - { pkg: github.com/mortise/mortise/core/console, desc: only doors know doors }
+            - { pkg: github.com/mortise/mortise/core/mcp, desc: only doors know doors }
+            - { pkg: github.com/mortise/mortise/core/oauth, desc: only doors know doors }
+            - { pkg: github.com/mortise/mortise/core/rest, desc: only doors know doors }
+            - { pkg: github.com/mortise/mortise/core/site, desc: only doors know doors }
         # The parts that the pipeline joins know nothing of it.
         parts:
           list-mode: lax
           files:
-            - "${config-path}/core/access/**"
-            - "${config-path}/core/catalog/**"
-            - "${config-path}/core/host/**"
-            - "${config-path}/core/identity/**"
-            - "${config-path}/core/ledger/**"
-            - "${config-path}/core/outbox/**"
-            - "${config-path}/core/paging/**"
-            - "${config-path}/core/records/**"
-            - "${config-path}/core/schema/**"
+            - "${config-path}/core/*/**"
+            - "!${config-path}/core/console/**"
+            - "!${config-path}/core/mcp/**"
+            - "!${config-path}/core/oauth/**"
+            - "!${config-path}/core/rest/**"
+            - "!${config-path}/core/site/**"
+            - "!${config-path}/core/builtin/**"
+            - "!${config-path}/core/call/**"
+            - "!${config-path}/core/dispatch/**"
+            - "!${config-path}/core/fleet/**"
+            - "!${config-path}/core/provider/**"
+            - "!${config-path}/core/relay/**"
             - "!$test"
-          allow:
-            - github.com/mortise/mortise/core/access
-            - github.com/mortise/mortise/core/catalog
-            - github.com/mortise/mortise/core/database
-            - github.com/mortise/mortise/core/fault
-            - github.com/mortise/mortise/core/host
-            - github.com/mortise/mortise/core/identity
-            - github.com/mortise/mortise/core/ledger
-            - github.com/mortise/mortise/core/outbox
-            - github.com/mortise/mortise/core/paging
-            - github.com/mortise/mortise/core/records
-            - github.com/mortise/mortise/core/schema
           deny:
-            - pkg: github.com/mortise/mortise/core
-              desc: imports point from doors to call, to the parts, to database
+            - { pkg: github.com/mortise/mortise/core/builtin, desc: a part knows nothing of the pipeline }
+            - { pkg: github.com/mortise/mortise/core/call, desc: a part knows nothing of the pipeline }
+            - { pkg: github.com/mortise/mortise/core/dispatch, desc: a part knows nothing of the pipeline }
+            - { pkg: github.com/mortise/mortise/core/fleet, desc: a part knows nothing of the pipeline }
+            - { pkg: github.com/mortise/mortise/core/provider, desc: a part knows nothing of the pipeline }
+            - { pkg: github.com/mortise/mortise/core/relay, desc: a part knows nothing of the pipeline }
         # Everything else stands on these.
         foundations:
           list-mode: lax

@@ -94,9 +94,9 @@ func ResetPassword(ctx context.Context, config Config, username string) (link st
 	return base + passwordPath + secret, err
 }
 
-// publicURL returns the configured URL, or where the server last listened.
+// publicURL returns the configured URL, or the one that the server last had.
 func (in *installation) publicURL(config Config) (string, error) {
-	if last, err := os.ReadFile(in.path(urlFile)); err == nil && config.PublicURL == "" {
+	if last, err := os.ReadFile(in.path(publicURLFile)); err == nil && config.PublicURL == "" {
 		return strings.TrimSpace(string(last)), nil
 	}
 	address, err := net.ResolveTCPAddr("tcp", config.Listen)

@@ -19,6 +19,7 @@ const (
 	keyFile         = "secret.key"
 	tokenFile       = "admin.token"
 	urlFile         = "server.url"
+	publicURLFile   = "public.url"
 	pluginDirectory = "plugins"
 )
 

@@ -130,7 +130,7 @@ func (s *Server) startPlugins(ctx context.Context) (err error) {
 }
 
 func (s *Server) serve(ctx context.Context) error {
-	if err := s.writeFile(urlFile, s.LocalURL()); err != nil {
+	if err := errors.Join(s.writeFile(urlFile, s.LocalURL()), s.writeFile(publicURLFile, s.URL())); err != nil {
 		return err
 	}
 	s.http = &http.Server{

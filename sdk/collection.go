@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/mortise/mortise/internal/infer"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -62,42 +63,45 @@ func (r *Records[T]) declare(d *declaration) {
 	}
 }
 
+// isName reports whether JSON holds only the name of a value of this type.
+func isName(t reflect.Type) bool { return t == scopeType || t == reflect.TypeFor[Principal]() }
+
 func describeFields(collection *wire.Collection, t reflect.Type) error {
-	fields, err := fieldsOf(t)
+	fields, err := infer.Fields(t)
 	if err != nil {
 		return err
 	}
 	stamp, _ := t.FieldByName("Record")
 	for _, f := range fields {
-		if len(f.index) > len(stamp.Index) && slices.Equal(f.index[:len(stamp.Index)], stamp.Index) {
+		if len(f.Index) > len(stamp.Index) && slices.Equal(f.Index[:len(stamp.Index)], stamp.Index) {
 			continue
 		}
 		described, err := describeField(f)
 		if err != nil {
-			return fmt.Errorf("field %s: %w", f.name, err)
+			return fmt.Errorf("field %s: %w", f.Name, err)
 		}
 		collection.Fields = append(collection.Fields, described)
 	}
 	return nil
 }
 
-func describeField(f field) (*wire.Field, error) {
+func describeField(f infer.Field) (*wire.Field, error) {
 	described := &wire.Field{
-		Name:     f.name,
-		Type:     fieldType(f.goType),
-		Search:   f.has("search"),
-		Elements: f.has("elements"),
-		RefersTo: f.tag["refers"],
-		Audited:  f.has("audited"),
+		Name:     f.Name,
+		Type:     fieldType(f.Type),
+		Search:   f.Has("search"),
+		Elements: f.Has("elements"),
+		RefersTo: f.Tag["refers"],
+		Audited:  f.Has("audited"),
 	}
 	isList := described.GetType() == wire.FieldType_FIELD_TYPE_TEXT_LIST
 	isText := described.GetType() == wire.FieldType_FIELD_TYPE_TEXT
 	switch {
-	case isName(pointee(f.goType)):
-		return nil, fmt.Errorf("an %s cannot be stored; store its ID", pointee(f.goType))
-	case (f.has("search") || f.has("refers")) && !isText && !isList:
+	case isName(infer.Pointee(f.Type)):
+		return nil, fmt.Errorf("an %s cannot be stored; store its ID", infer.Pointee(f.Type))
+	case (f.Has("search") || f.Has("refers")) && !isText && !isList:
 		return nil, errors.New("search and refers are for a string or a list of strings")
-	case f.has("elements") && !isList:
+	case f.Has("elements") && !isList:
 		return nil, errors.New("elements is for a list of strings")
 	}
 	return described, nil

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/mortise/mortise/internal/infer"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -59,15 +60,15 @@ type guardSpec struct {
 var lastBuiltinRoles = map[string]string{"account": "owner", "installation": "admin"}
 
 // scopeFieldOf returns an input's Scope field, or the zero field.
-func scopeFieldOf(input reflect.Type) (found field, err error) {
-	fields, err := fieldsOf(input)
+func scopeFieldOf(input reflect.Type) (found infer.Field, err error) {
+	fields, err := infer.Fields(input)
 	for _, f := range fields {
 		switch {
-		case pointee(f.goType) != scopeType:
-		case f.goType != scopeType:
-			return found, fmt.Errorf("field %s must be an sdk.Scope and not a pointer", f.name)
-		case found.index != nil:
-			return found, fmt.Errorf("fields %s and %s cannot both be an sdk.Scope", found.name, f.name)
+		case infer.Pointee(f.Type) != scopeType:
+		case f.Type != scopeType:
+			return found, fmt.Errorf("field %s must be an sdk.Scope and not a pointer", f.Name)
+		case found.Index != nil:
+			return found, fmt.Errorf("fields %s and %s cannot both be an sdk.Scope", found.Name, f.Name)
 		default:
 			found = f
 		}

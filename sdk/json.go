@@ -1,12 +1,20 @@
 package sdk
 
 import (
+	"encoding"
 	"errors"
+	"reflect"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+)
+
+var (
+	scopeType = reflect.TypeFor[Scope]()
+	timeType  = reflect.TypeFor[time.Time]()
+	textType  = reflect.TypeFor[encoding.TextMarshaler]()
 )
 
 // inUTC writes every time in UTC.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime/debug"
 
+	"github.com/mortise/mortise/internal/inert"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -102,5 +103,5 @@ func (s *server) result(tx *Tx) (result []byte, err error) {
 	if err != nil || h.verbatim {
 		return result, err
 	}
-	return inertJSON(result)
+	return inert.JSON(result)
 }

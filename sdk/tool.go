@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mortise/mortise/internal/infer"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -72,10 +73,10 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 		option.applyToTool(spec)
 	}
 	var err error
-	if spec.tool.InputSchema, err = schemaFor(t.input, true); err != nil {
+	if spec.tool.InputSchema, err = infer.Schema(t.input, true); err != nil {
 		return nil, fmt.Errorf("its input: %w", err)
 	}
-	if spec.tool.OutputSchema, err = schemaFor(pointee(t.output), false); err != nil {
+	if spec.tool.OutputSchema, err = infer.Schema(infer.Pointee(t.output), false); err != nil {
 		return nil, fmt.Errorf("its result: %w", err)
 	}
 	mutates := t.kind == wire.ToolKind_TOOL_KIND_MUTATION
@@ -83,7 +84,7 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spec.tool.Guard, err = spec.guard.compile(manifest, scope.name, mutates); err != nil {
+	if spec.tool.Guard, err = spec.guard.compile(manifest, scope.Name, mutates); err != nil {
 		return nil, err
 	}
 	if mutates && len(spec.resources) > 0 {
@@ -92,7 +93,7 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 	manifest.Tools = append(manifest.Tools, spec.tool)
 	manifest.Routes = append(manifest.Routes, spec.routes...)
 	manifest.Resources = append(manifest.Resources, spec.resources...)
-	return &handler{mutates: mutates, verbatim: spec.verbatim, scopeField: scope.index, run: t.run}, nil
+	return &handler{mutates: mutates, verbatim: spec.verbatim, scopeField: scope.Index, run: t.run}, nil
 }
 
 // A toolSpec gathers a tool's options.

@@ -16,6 +16,7 @@ import (
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/fleet"
 	"github.com/mortise/mortise/core/paging"
+	"github.com/mortise/mortise/internal/inert"
 	"github.com/mortise/mortise/internal/infer"
 	"github.com/mortise/mortise/sdk/wire"
 )
@@ -61,7 +62,11 @@ func (s *set) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(result)
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return nil, err
+	}
+	return inert.JSON(encoded)
 }
 
 // A tool is a declaration.

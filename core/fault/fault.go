@@ -56,7 +56,7 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 	// RetryAfterSeconds comes with RateLimited.
-	RetryAfterSeconds int `json:"retry_after_seconds,omitempty"`
+	RetryAfterSeconds int `json:"retry_after_seconds,omitzero"`
 	// MissingScope names the scope that the caller's token lacks.
 	MissingScope string `json:"-"`
 	// UnknownTool is set when the tool is not in the caller's list.

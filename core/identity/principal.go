@@ -3,8 +3,8 @@ package identity
 import (
 	"context"
 	"net/mail"
-	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/uptrace/bun"
@@ -47,11 +47,17 @@ type Principal struct {
 	LastUsedAt   int64
 }
 
-var namePattern = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$`)
+func validName(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return unicode.In(first, unicode.L, unicode.N) && utf8.RuneCountInString(name) <= 64 &&
+		!strings.ContainsFunc(name, func(r rune) bool {
+			return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-", r)
+		})
+}
 
 // CheckName refuses a folded name that no principal or scope may have.
 func CheckName(argument, name string) error {
-	if !namePattern.MatchString(name) {
+	if !validName(name) {
 		return fault.New(fault.InvalidArgument, "%s must be 1 to 64 letters, digits, dots, hyphens and "+
 			"underscores, and start with a letter or digit", argument)
 	}
@@ -76,7 +82,7 @@ func CheckLabels(displayName, description string) error {
 }
 
 func (p *Principal) check() error {
-	if err := CheckName("the name", p.Username); err != nil {
+	if err := CheckName("username", p.Username); err != nil {
 		return err
 	}
 	for _, kind := range []string{Agent, Publisher} {
@@ -113,7 +119,7 @@ func (dir *Directory) Find(ctx context.Context, d *ledger.Draft, name string) (*
 	if wire.IsID(name) {
 		return dir.Get(ctx, d, name)
 	}
-	if !namePattern.MatchString(name) {
+	if !validName(name) {
 		return nil, nil
 	}
 	id, err := dir.usernames.Get(d, name, func() (id string, err error) {

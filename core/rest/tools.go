@@ -55,11 +55,8 @@ func (d *door) listTools(w http.ResponseWriter, _ *http.Request, caller *identit
 
 func (d *door) callByRoute(rt *route) callerHandler {
 	return func(w http.ResponseWriter, r *http.Request, caller *identity.Caller) error {
-		arguments, err := rt.readArguments(w, r)
-		if err != nil {
-			return err
-		}
-		request := call.Request{Caller: caller, Tool: rt.Tool.Name, Arguments: arguments, Via: call.ViaRoute}
+		request := call.Request{Caller: caller, Tool: rt.Tool.Name, Via: call.ViaRoute}
+		request.Arguments, request.Unreadable = rt.readArguments(w, r)
 		return d.call(w, r, request, rt.Status)
 	}
 }
@@ -70,11 +67,8 @@ func (d *door) callByName(w http.ResponseWriter, r *http.Request, caller *identi
 		return err
 	}
 	tool := cmp.Or(d.pipeline.List(caller, catalog.Narrowing{}).Find(name), unknownTool)
-	arguments, err := routeByName(tool).readArguments(w, r)
-	if err != nil {
-		return err
-	}
-	request := call.Request{Caller: caller, Tool: name, Arguments: arguments, Via: call.ViaName}
+	request := call.Request{Caller: caller, Tool: name, Via: call.ViaName}
+	request.Arguments, request.Unreadable = routeByName(tool).readArguments(w, r)
 	return d.call(w, r, request, http.StatusOK)
 }
 

@@ -37,8 +37,5 @@ func (s *Site) WriteError(w http.ResponseWriter, err error) {
 		Error *fault.Error `json:"error"`
 	}{Error: failure}
 	// A message may quote broken input, and a failed write has nobody to tell.
-	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true), omitZero)
+	_ = json.MarshalWrite(w, body, jsontext.AllowInvalidUTF8(true))
 }
-
-// omitZero leaves out retry_after_seconds where there is nothing to wait for.
-var omitZero = json.OmitZeroStructFields(true)

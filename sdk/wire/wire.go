@@ -3,7 +3,11 @@
 // Plugins written in Go use package sdk and never see it.
 package wire
 
-import "strings"
+import (
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
 
 // ProtocolVersion rises when a change to plugin.proto would break a plugin.
 const ProtocolVersion = 1
@@ -37,5 +41,5 @@ func IsID(text string) bool {
 
 // FoldName returns a scope's name or a username as the core stores it.
 func FoldName(name string) string {
-	return strings.ToLower(strings.TrimLeft(strings.TrimSpace(name), "#@"))
+	return norm.NFC.String(strings.ToLower(strings.TrimLeft(strings.TrimSpace(name), "#@")))
 }

@@ -1,4 +1,5 @@
-package sdk
+// Package inert keeps text that somebody else wrote from acting on a terminal.
+package inert
 
 import (
 	"bytes"
@@ -11,14 +12,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Inert returns text that cannot steer a terminal or reorder what is shown
+// Text returns text that cannot steer a terminal or reorder what is shown
 // around it. Control characters and direction overrides become visible marks,
 // and CRLF becomes a newline. Newlines, tabs and emoji joiners stay. Text that
 // is inert already costs no allocation.
-//
-// Every string in a tool's result passes through it, unless the tool is
-// [Verbatim]. What is stored stays as it was sent.
-func Inert(text string) string {
+func Text(text string) string {
 	if !strings.ContainsFunc(text, isActive) {
 		return text
 	}
@@ -48,8 +46,8 @@ func mark(r rune) rune {
 	}
 }
 
-// inertJSON applies Inert to every string in valid JSON. Numbers keep their digits.
-func inertJSON(data []byte) ([]byte, error) {
+// JSON applies Text to every string in valid JSON. Numbers keep their digits.
+func JSON(data []byte) ([]byte, error) {
 	if !mayBeActive(data) {
 		return data, nil
 	}
@@ -65,7 +63,7 @@ func inertJSON(data []byte) ([]byte, error) {
 			return nil, err
 		}
 		if token.Kind() == '"' {
-			token = jsontext.String(Inert(token.String()))
+			token = jsontext.String(Text(token.String()))
 		}
 		if err := encoder.WriteToken(token); err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-package sdk
+package inert
 
 import (
 	"strings"
@@ -10,7 +10,7 @@ import (
 
 const innocent = "tab\there\nfamily 👨\u200d👩\u200d👧, שלום\u200f, می\u200cخواهم — <b>\"é\"</b> \\u001b"
 
-func TestInertMarksWhatCouldSteerATerminal(t *testing.T) {
+func TestTextMarksWhatCouldSteerATerminal(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x1b[2Jgone\a":          "␛[2Jgone␇",
 		"one\r\ntwo\rthree":      "one\ntwo␍three",
@@ -18,8 +18,8 @@ func TestInertMarksWhatCouldSteerATerminal(t *testing.T) {
 		"photo\u202egpj.\u2066x": "photo\ufffdgpj.\ufffdx",
 		innocent:                 innocent,
 	} {
-		if got := Inert(text); got != want {
-			t.Errorf("Inert(%q) = %q, want %q", text, got, want)
+		if got := Text(text); got != want {
+			t.Errorf("Text(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
@@ -27,22 +27,22 @@ func TestInertMarksWhatCouldSteerATerminal(t *testing.T) {
 func TestCleanTextCostsNoAllocation(t *testing.T) {
 	encoded, _ := json.Marshal(innocent)
 	allocations := testing.AllocsPerRun(10, func() {
-		Inert(innocent)
-		_, _ = inertJSON(encoded)
+		Text(innocent)
+		_, _ = JSON(encoded)
 	})
 	if allocations != 0 {
 		t.Errorf("it made %v allocations", allocations)
 	}
 }
 
-func TestInertJSONAgreesWithInert(t *testing.T) {
+func TestJSONAgreesWithText(t *testing.T) {
 	tricky := rapid.RuneFrom([]rune("\\\"ubr\x00\b\f\r\n\t\x1b\x7f\u0085\u202e\u2069\u200d—"))
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.OneOf(tricky, rapid.Rune())).Draw(t, "text")
 		encoded, _ := json.Marshal(map[string]string{text: text})
-		cleaned, err := inertJSON(encoded)
-		want, _ := json.Marshal(map[string]string{Inert(text): Inert(text)})
-		if err != nil || string(cleaned) != string(want) || strings.ContainsFunc(Inert(text), isActive) {
+		cleaned, err := JSON(encoded)
+		want, _ := json.Marshal(map[string]string{Text(text): Text(text)})
+		if err != nil || string(cleaned) != string(want) || strings.ContainsFunc(Text(text), isActive) {
 			t.Fatalf("got %s (%v), want %s", cleaned, err, want)
 		}
 	})
