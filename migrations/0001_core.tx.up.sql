@@ -17,23 +17,29 @@ CREATE TABLE principals (
     enabled       BOOLEAN NOT NULL,
     owner_id      {{.Text}} NOT NULL,
     oauth_subject {{.Text}} NOT NULL,
+    outside_id    {{.Text}} NOT NULL,
     created_at    BIGINT NOT NULL,
     last_used_at  BIGINT NOT NULL
 );
 CREATE INDEX principals_by_kind ON principals (kind, username);
 CREATE UNIQUE INDEX principals_by_subject ON principals (oauth_subject) WHERE oauth_subject <> '';
+CREATE UNIQUE INDEX principals_by_outside_id ON principals (outside_id) WHERE outside_id <> '';
 
 CREATE TABLE credentials (
-    id           {{.Text}} PRIMARY KEY,
-    hash         {{.Text}} NOT NULL UNIQUE,
-    class        {{.Text}} NOT NULL,
-    principal_id {{.Text}} NOT NULL,
-    name         {{.Text}} NOT NULL,
-    token_scopes {{.Text}} NOT NULL,
-    scope_id     {{.Text}} NOT NULL,
-    created_at   BIGINT NOT NULL,
-    expires_at   BIGINT NOT NULL,
-    last_used_at BIGINT NOT NULL
+    id            {{.Text}} PRIMARY KEY,
+    hash          {{.Text}} NOT NULL UNIQUE,
+    class         {{.Text}} NOT NULL,
+    principal_id  {{.Text}} NOT NULL,
+    name          {{.Text}} NOT NULL,
+    token_scopes  {{.Text}} NOT NULL,
+    scope_id      {{.Text}} NOT NULL,
+    client_id     {{.Text}} NOT NULL,
+    consent_id    {{.Text}} NOT NULL,
+    read_only     BOOLEAN NOT NULL,
+    without_admin BOOLEAN NOT NULL,
+    created_at    BIGINT NOT NULL,
+    expires_at    BIGINT NOT NULL,
+    last_used_at  BIGINT NOT NULL
 );
 CREATE INDEX credentials_by_principal ON credentials (principal_id, id);
 CREATE INDEX credentials_by_scope ON credentials (scope_id, id) WHERE scope_id <> '';

@@ -14,11 +14,17 @@ type Viewer struct {
 	Kind     string
 	Admin    bool
 	Personal bool
+	ReadOnly bool
 }
 
 // ViewerOf returns a caller's viewer.
 func ViewerOf(caller *identity.Caller) Viewer {
-	return Viewer{Kind: caller.Principal.Kind, Admin: caller.Admin(), Personal: caller.Personal()}
+	return Viewer{
+		Kind:     caller.Principal.Kind,
+		Admin:    caller.Admin(),
+		Personal: caller.Personal(),
+		ReadOnly: caller.Credential.ReadOnly,
+	}
 }
 
 // An Audience says who a tool is for.
@@ -28,6 +34,8 @@ type Audience struct {
 	Personal bool
 	// Publishers opens the tool to publishing tokens too.
 	Publishers bool
+	// Writers leaves out the clients that a person let in to read only.
+	Writers bool
 }
 
 // Sees returns nil if the viewer is in the audience, and otherwise says why not.
@@ -42,6 +50,8 @@ func (v Viewer) Sees(a Audience) error {
 		return fault.New(fault.Forbidden, "this is for people only")
 	case a.Who == wire.Audience_AUDIENCE_PEOPLE_AND_ADMINS && !person && !v.Admin:
 		return fault.New(fault.Forbidden, "this is for people and administrator agents only")
+	case a.Writers && v.ReadOnly:
+		return fault.New(fault.Forbidden, "this application was authorized to read only")
 	case a.Personal && !v.Personal:
 		return fault.New(fault.Forbidden, "this needs a person's own sign-in or personal token")
 	}

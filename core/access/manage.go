@@ -19,6 +19,9 @@ func (r *Rights) owned(ctx context.Context, plugin, scopeID string) (Holding, er
 	if h.Kind.Plugin != plugin || r.Caller.Principal.Kind == identity.Publisher {
 		return h, fault.New(fault.Forbidden, "plugin %s may not change a %s for this caller", plugin, h.Kind.Name)
 	}
+	if r.Caller.Gateway {
+		return h, fault.New(fault.Forbidden, "a call through the gateway cannot change a %s or who may enter it", h.Kind.Name)
+	}
 	r.Attribute(h)
 	return h, nil
 }
@@ -94,6 +97,9 @@ func (r *Rights) CreateScope(ctx context.Context, plugin string, w *wire.CreateS
 	kind := r.kinds[w.Kind]
 	if kind == nil || kind.Plugin != plugin || r.Caller.Principal.Kind == identity.Publisher {
 		return fault.New(fault.Forbidden, "plugin %s may not create a %s for this caller", plugin, w.Kind)
+	}
+	if r.Caller.Gateway {
+		return fault.New(fault.Forbidden, "a call through the gateway cannot create a %s, since that makes a grant", kind.Name)
 	}
 	scope := &Scope{
 		ID:          w.Id,

@@ -46,7 +46,10 @@ type Options struct {
 	// RateLimit and ToolRateLimit are calls a minute, per principal and per
 	// principal and tool. Zero is off.
 	RateLimit, ToolRateLimit int
-	Log                      hclog.Logger
+	// VerifyOutside checks an outside provider's token. It is nil if there is
+	// no such provider.
+	VerifyOutside func(ctx context.Context, token string) (identity.OutsideToken, error)
+	Log           hclog.Logger
 }
 
 // A Handler runs the tools of one plugin. It returns a JSON object, and stages
@@ -96,10 +99,7 @@ func (p *Pipeline) List(caller *identity.Caller, narrowing catalog.Narrowing) *c
 // Authenticate returns the caller behind a request. It sees every revocation
 // that any node has acknowledged.
 func (p *Pipeline) Authenticate(ctx context.Context, presented identity.Presented) (*identity.Caller, error) {
-	if err := p.stores.Ledger.Refresh(ctx); err != nil {
-		return nil, p.Explain(ctx, err, "authenticating")
-	}
-	caller, err := p.stores.Directory.Authenticate(ctx, p.stores.Ledger.Draft(), presented)
+	caller, err := p.identify(ctx, presented)
 	if err == nil {
 		err = access.MayEnter(caller)
 	}
@@ -107,6 +107,21 @@ func (p *Pipeline) Authenticate(ctx context.Context, presented identity.Presente
 		return nil, p.Explain(ctx, err, "authenticating")
 	}
 	return caller, nil
+}
+
+func (p *Pipeline) identify(ctx context.Context, presented identity.Presented) (*identity.Caller, error) {
+	l, directory := p.stores.Ledger, p.stores.Directory
+	if err := l.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	if p.options.VerifyOutside == nil || !presented.Outside() {
+		return directory.Authenticate(ctx, l.Draft(), presented)
+	}
+	token, err := p.options.VerifyOutside(ctx, presented.Token)
+	if err != nil {
+		return nil, err
+	}
+	return directory.AuthenticateOutside(ctx, l.Draft(), token, presented.OnBehalfOf)
 }
 
 // Explain turns any error into one that the caller may see, and logs the cause

@@ -70,7 +70,7 @@ func (c *call) begin(ctx context.Context, d *ledger.Draft) error {
 }
 
 func entryFor(caller *identity.Caller, tool string) ledger.Entry {
-	return ledger.Entry{PrincipalID: caller.Principal.ID, Tool: tool}
+	return ledger.Entry{PrincipalID: caller.Principal.ID, ClientID: caller.Credential.ClientID, Tool: tool}
 }
 
 // handle runs the tool's handler, and holds it to its schema.

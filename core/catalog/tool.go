@@ -103,6 +103,7 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 			Who:        declared.Audience,
 			Personal:   p.builtin != nil && slices.Contains(p.builtin.Personal, declared.Name),
 			Publishers: declared.Publishers,
+			Writers:    declared.Kind == wire.ToolKind_TOOL_KIND_MUTATION,
 		},
 	}
 	if err := tool.check(declared); err != nil {

@@ -24,6 +24,7 @@ const (
 var bearerDoors = map[Class][]Door{
 	ClassAgent:      {DoorMCP, DoorREST},
 	ClassPersonal:   {DoorMCP, DoorREST},
+	ClassOAuth:      {DoorMCP, DoorREST},
 	ClassPublishing: {DoorREST},
 }
 
@@ -33,6 +34,13 @@ type Presented struct {
 	Door   Door
 	Token  string
 	Cookie string
+	// OnBehalfOf holds each value of the gateway's header.
+	OnBehalfOf []string
+}
+
+// Outside reports whether the token could be an outside provider's. Ours have no dots.
+func (p Presented) Outside() bool {
+	return p.Door == DoorMCP && strings.Count(p.Token, ".") == 2
 }
 
 // A Caller is an authenticated principal.
@@ -40,10 +48,12 @@ type Caller struct {
 	Principal  *Principal
 	Credential *Credential
 	Door       Door
+	// Gateway says that a gateway vouched for the principal.
+	Gateway bool
 }
 
 // Admin reports whether the caller acts as an administrator.
-func (c *Caller) Admin() bool { return c.Principal.Admin }
+func (c *Caller) Admin() bool { return c.Principal.Admin && !c.Credential.WithoutAdmin }
 
 // Personal reports whether a person is calling with their own cookie or token.
 func (c *Caller) Personal() bool {
@@ -62,6 +72,8 @@ func classOf(secret string) Class {
 func (dir *Directory) Authenticate(ctx context.Context, d *ledger.Draft, p Presented) (*Caller, error) {
 	secret := p.Token
 	switch doors, known := bearerDoors[classOf(secret)]; {
+	case len(p.OnBehalfOf) > 0:
+		return nil, errNotTheGateway
 	case secret == "" && p.Door != DoorMCP && classOf(p.Cookie) == ClassSession:
 		secret = p.Cookie
 	case secret == "":
@@ -80,7 +92,18 @@ func (dir *Directory) Authenticate(ctx context.Context, d *ledger.Draft, p Prese
 
 // Verify returns the caller as it is now, and makes the draft depend on that.
 func (dir *Directory) Verify(ctx context.Context, d *ledger.Draft, caller *Caller) (*Caller, error) {
-	return dir.identify(ctx, d, caller.Credential.Hash, caller.Door)
+	if caller.Credential.Class != ClassOutside {
+		return dir.identify(ctx, d, caller.Credential.Hash, caller.Door)
+	}
+	if caller.Credential.expired(d.Now) {
+		return nil, errUnknownCredential
+	}
+	now := *caller
+	var err error
+	if now.Principal, err = dir.active(ctx, d, caller.Principal.ID); err != nil {
+		return nil, err
+	}
+	return &now, nil
 }
 
 // FollowLink returns the caller whose password a link sets.

@@ -26,6 +26,10 @@ const (
 	ClassPersonal   Class = "mtp"
 	ClassPublishing Class = "mtc"
 	ClassSession    Class = "mts"
+	// ClassOAuth is an access token that a person's consent gave to a client.
+	ClassOAuth Class = "mto"
+	// ClassOutside stands for an outside provider's token. It is never stored.
+	ClassOutside Class = "outside"
 	// ClassLink sets a password, once.
 	ClassLink Class = "mtl"
 )
@@ -33,6 +37,7 @@ const (
 // lifetimes holds the classes that expire.
 var lifetimes = map[Class]time.Duration{
 	ClassSession: 14 * 24 * time.Hour,
+	ClassOAuth:   8 * time.Hour,
 	ClassLink:    24 * time.Hour,
 }
 
@@ -58,7 +63,14 @@ type Credential struct {
 	// TokenScopes limits a person's token. Spaces separate them.
 	TokenScopes string
 	// ScopeID is the one scope of a publishing token.
-	ScopeID    string
+	ScopeID string
+	// ClientID and ConsentID say which OAuth client has it, and by which consent.
+	ClientID  string
+	ConsentID string
+	// ReadOnly and WithoutAdmin are what the person withheld from that client.
+	ReadOnly     bool
+	WithoutAdmin bool
+
 	CreatedAt  int64
 	ExpiresAt  int64
 	LastUsedAt int64
@@ -67,7 +79,7 @@ type Credential struct {
 // Allows reports whether the credential has a token scope. Only people's
 // tokens are limited in this way, and writing includes reading.
 func (c *Credential) Allows(scope string) bool {
-	if c.Class != ClassPersonal {
+	if c.Class != ClassPersonal && c.Class != ClassOAuth {
 		return true
 	}
 	held := strings.Fields(c.TokenScopes)

@@ -16,6 +16,7 @@ import (
 type Directory struct {
 	principals  ledger.Cache[string, *Principal]
 	usernames   ledger.Cache[string, string]
+	subjects    ledger.Cache[string, *Principal]
 	credentials ledger.Cache[string, *Credential]
 
 	mutex sync.Mutex
@@ -29,6 +30,7 @@ func NewDirectory() *Directory {
 	return &Directory{
 		principals:  ledger.NewCache[string, *Principal](size),
 		usernames:   ledger.NewCache[string, string](size),
+		subjects:    ledger.NewCache[string, *Principal](size),
 		credentials: ledger.NewCache[string, *Credential](size),
 		uses:        map[string]use{},
 	}

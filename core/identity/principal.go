@@ -43,8 +43,11 @@ type Principal struct {
 	// OwnerID is the person who answers for an agent.
 	OwnerID      string
 	OAuthSubject string `bun:"oauth_subject"`
-	CreatedAt    int64
-	LastUsedAt   int64
+	// OutsideID is the issuer and subject of a person who signs in through the
+	// outside provider.
+	OutsideID  string
+	CreatedAt  int64
+	LastUsedAt int64
 }
 
 func validName(name string) bool {
@@ -183,8 +186,13 @@ func (dir *Directory) Add(ctx context.Context, d *ledger.Draft, p *Principal) er
 
 // BySubject returns the agent with an outside provider's subject, or nil.
 func (dir *Directory) BySubject(ctx context.Context, d *ledger.Draft, subject string) (*Principal, error) {
-	d.Depend(subjectKey(subject))
-	return database.One[Principal](ctx, d.DB, "oauth_subject = ? AND oauth_subject <> ''", subject)
+	if !utf8.ValidString(subject) || strings.ContainsRune(subject, 0) || len(subject) > 1024 {
+		return nil, nil
+	}
+	return dir.subjects.Get(d, subject, func() (*Principal, error) {
+		d.Depend(subjectKey(subject))
+		return database.One[Principal](ctx, d.DB, "oauth_subject = ? AND oauth_subject <> ''", subject)
+	})
 }
 
 // Change stages what change does to a copy of the principal, and returns that

@@ -14,7 +14,7 @@ const sessionCookie = "mortise_session"
 // Present returns the bearer token and the session cookie that a request
 // carries. Which of them counts at the door is for the pipeline to decide.
 func (s *Site) Present(r *http.Request, door identity.Door) identity.Presented {
-	presented := identity.Presented{Door: door}
+	presented := identity.Presented{Door: door, OnBehalfOf: r.Header.Values(identity.GatewayHeader)}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if strings.EqualFold(scheme, "Bearer") {
 		presented.Token = strings.TrimSpace(token)

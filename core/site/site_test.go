@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -186,7 +187,7 @@ func TestSessionCookieStaysWithinTheSite(t *testing.T) {
 	r := &http.Request{Header: http.Header{"Authorization": {"bearer  token"}}}
 	r.AddCookie(cookie)
 	want := identity.Presented{Door: identity.DoorREST, Token: "token", Cookie: "secret"}
-	if got := s.Present(r, identity.DoorREST); got != want {
+	if got := s.Present(r, identity.DoorREST); !reflect.DeepEqual(got, want) {
 		t.Errorf("presented %+v, want %+v", got, want)
 	}
 
