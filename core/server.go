@@ -20,6 +20,7 @@ import (
 
 	"github.com/mortise/mortise/core/builtin"
 	"github.com/mortise/mortise/core/call"
+	"github.com/mortise/mortise/core/dispatch"
 	"github.com/mortise/mortise/core/fleet"
 	"github.com/mortise/mortise/core/host"
 	"github.com/mortise/mortise/core/site"
@@ -36,6 +37,7 @@ type Config struct {
 	// Plugins, unless it is nil, pins the enabled set.
 	Plugins                  []string
 	RateLimit, ToolRateLimit int
+	SMTPURL, MailFrom        string
 
 	Bundled []host.Spec
 	Version string
@@ -48,9 +50,11 @@ type Server struct {
 	listener net.Listener
 	site     *site.Site
 	*installation
-	pipeline *call.Pipeline
-	fleet    *fleet.Fleet
-	http     *http.Server
+	pipeline   *call.Pipeline
+	fleet      *fleet.Fleet
+	mailer     *dispatch.Mailer
+	dispatcher *dispatch.Dispatcher
+	http       *http.Server
 
 	passwordLink string
 	failed       chan error
@@ -84,6 +88,9 @@ func (s *Server) listen(ctx context.Context) (err error) {
 }
 
 func (s *Server) open(ctx context.Context) (err error) {
+	if s.mailer, err = dispatch.NewMailer(s.config.SMTPURL, s.config.MailFrom); err != nil {
+		return err
+	}
 	if s.installation, err = openInstallation(ctx, s.config); err != nil {
 		return err
 	}
@@ -94,6 +101,10 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := s.stores.Unlock(key.derive("sealing")); err != nil {
+		return err
+	}
+	s.stores.Outbox.SendsMail = s.mailer != nil
 	if err := s.createAdministrator(ctx); err != nil {
 		return err
 	}
@@ -146,6 +157,11 @@ func (s *Server) serve(ctx context.Context) error {
 			s.failed <- err
 		}
 	}()
+	s.dispatcher = dispatch.Start(s.stores, s.pipeline, dispatch.Options{
+		Mailer: s.mailer,
+		Alone:  !s.db.Shared(),
+		Log:    s.config.Log,
+	})
 	ctx, s.stopChores = context.WithCancel(context.WithoutCancel(ctx))
 	s.chores.Go(func() { s.doChores(ctx) })
 	return nil
@@ -174,9 +190,11 @@ func (s *Server) Failed() <-chan error { return s.failed }
 func (s *Server) Shutdown(ctx context.Context) (err error) {
 	switch {
 	case s.http != nil:
+		s.pipeline.Drain()
 		if err = s.http.Shutdown(ctx); err != nil {
 			err = errors.Join(fmt.Errorf("some requests were cut short: %w", err), s.http.Close())
 		}
+		s.dispatcher.Close()
 		s.stopChores()
 		s.chores.Wait()
 	case s.listener != nil:

@@ -48,7 +48,7 @@ type permissionRow struct {
 
 func (w *permissionWorld) table() []permissionRow {
 	return slices.Concat(w.channelRows(), w.messageRows(), w.notificationRows(), w.runRows(),
-		w.adminRows(), w.agentRows(), w.accountRows(), w.pluginRows())
+		w.adminRows(), w.agentRows(), w.accountRows(), w.pluginRows(), w.targetRows())
 }
 
 func (w *permissionWorld) channelRows() []permissionRow {
@@ -174,4 +174,21 @@ func allUnlisted(rows []permissionRow) []permissionRow {
 		rows[i].unlisted = true
 	}
 	return rows
+}
+
+func (w *permissionWorld) targetRows() []permissionRow {
+	const url = "https://example.com/restart"
+	someTarget := func(*testbed.Caller) string {
+		name := testbed.Name("target")
+		w.server.Admin.Put("/action-targets/"+name, testbed.Args{"url": url}).OK()
+		return name
+	}
+	return []permissionRow{
+		{tool: "targets.put.v1", rule: forAdminsInPerson, mutates: true, unlisted: true,
+			route: "PUT /action-targets/{name}", args: testbed.Args{"name": freshName, "url": url}},
+		{tool: "targets.delete.v1", rule: forAdminsInPerson, mutates: true, unlisted: true,
+			route: "DELETE /action-targets/{name}", args: testbed.Args{"name": someTarget}},
+		{tool: "targets.list.v1", rule: forAdminsInPerson, unlisted: true, route: "GET /action-targets"},
+		{tool: "deliveries.failed.v1", rule: forAdmins, unlisted: true, route: "GET /failed-deliveries"},
+	}
 }

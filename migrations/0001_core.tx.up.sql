@@ -56,6 +56,7 @@ CREATE TABLE scopes (
     public       BOOLEAN NOT NULL,
     archived     BOOLEAN NOT NULL,
     deleted      BOOLEAN NOT NULL,
+    by_admin     BOOLEAN NOT NULL,
     created_at   BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX scopes_by_name ON scopes (namespace, parent_id, name) WHERE name <> '';
@@ -64,7 +65,7 @@ CREATE INDEX scopes_by_parent ON scopes (parent_id);
 CREATE INDEX scopes_to_purge ON scopes (id) WHERE deleted;
 
 INSERT INTO scopes VALUES
-    ('installation', 'installation', 'installation', '', 'installation', '', '', FALSE, FALSE, FALSE, 0);
+    ('installation', 'installation', 'installation', '', 'installation', '', '', FALSE, FALSE, FALSE, TRUE, 0);
 
 CREATE TABLE grants (
     scope_id     {{.Text}} NOT NULL,
@@ -104,6 +105,7 @@ CREATE TABLE ledger (
     refusal         {{.Text}} NOT NULL,
     summary         {{.Text}} NOT NULL,
     reference       {{.Text}} NOT NULL,
+    reports         {{.Text}} NOT NULL,
     touched         {{.Bytes}}
 );
 CREATE UNIQUE INDEX ledger_by_key ON ledger (principal_id, client_id, idempotency_key) WHERE idempotency_key <> '';
@@ -124,6 +126,45 @@ CREATE TABLE result_records (
     PRIMARY KEY (record_id, sequence)
 );
 CREATE INDEX result_records_in_order ON result_records (sequence);
+
+CREATE TABLE outbox (
+    id           {{.Text}} PRIMARY KEY,
+    kind         {{.Text}} NOT NULL,
+    stage        {{.Text}} NOT NULL,
+    due_at       BIGINT NOT NULL,
+    attempts     BIGINT NOT NULL,
+    principal_id {{.Text}} NOT NULL,
+    client_id    {{.Text}} NOT NULL,
+    run_id       {{.Text}} NOT NULL,
+    scope_id     {{.Text}} NOT NULL,
+    private      BOOLEAN NOT NULL,
+    role         {{.Text}} NOT NULL,
+    admin        BOOLEAN NOT NULL,
+    gateway      BOOLEAN NOT NULL,
+    destination  {{.Text}} NOT NULL,
+    follow_up    {{.Text}} NOT NULL,
+    payload      {{.Text}} NOT NULL,
+    outcome      {{.Text}} NOT NULL,
+    http_status  BIGINT NOT NULL,
+    response     {{.Text}} NOT NULL,
+    reason       {{.Text}} NOT NULL,
+    created_at   BIGINT NOT NULL,
+    finished_at  BIGINT NOT NULL
+);
+CREATE INDEX outbox_unfinished ON outbox (due_at) WHERE stage <> 'done';
+CREATE INDEX outbox_troubled ON outbox (id) WHERE reason <> '';
+CREATE INDEX outbox_finished ON outbox (finished_at) WHERE finished_at <> 0;
+
+CREATE TABLE targets (
+    name          {{.Text}} PRIMARY KEY,
+    origin        {{.Text}} NOT NULL,
+    sealed        {{.Text}} NOT NULL,
+    has_token     BOOLEAN NOT NULL,
+    allow_private BOOLEAN NOT NULL,
+    listed        BOOLEAN NOT NULL,
+    scope_ids     {{.Text}} NOT NULL,
+    updated_at    BIGINT NOT NULL
+);
 
 CREATE TABLE plugins (
     name    {{.Text}} PRIMARY KEY,

@@ -42,6 +42,8 @@ type Audience struct {
 func (v Viewer) Sees(a Audience) error {
 	person := v.Kind == identity.Person
 	switch {
+	case a.Who == wire.Audience_AUDIENCE_FOLLOW_UPS:
+		return fault.New(fault.Forbidden, "only its own plugin can call this")
 	case v.Kind == identity.Publisher && !a.Publishers:
 		return fault.New(fault.Forbidden, "a publishing token can only publish to its channel")
 	case a.Who == wire.Audience_AUDIENCE_ADMINS && !v.Admin:
@@ -101,6 +103,9 @@ func hasScope(caller *identity.Caller, scope string) error {
 func (r *Rights) Permits(manifest *wire.Manifest, permission wire.Permission) error {
 	if !slices.Contains(manifest.Permissions, permission) {
 		return fault.New(fault.Forbidden, "plugin %s does not declare %s", manifest.Name, permission)
+	}
+	if only := r.Caller.Credential.ScopeID; only != "" && only != Installation {
+		return fault.New(fault.Forbidden, "a follow-up cannot reach outside its scope")
 	}
 	return ViewerOf(r.Caller).Sees(Audience{Who: wire.Audience_AUDIENCE_ADMINS})
 }

@@ -13,15 +13,22 @@ import (
 )
 
 type holdingsOf struct {
-	principalID string
-	admin       bool
-	kind        *Kind
+	principalID          string
+	admin                bool
+	kind                 *Kind
+	confinedTo, keptRole string
 }
 
 // Holdings returns the scopes of a kind where the caller has a role, by name.
 // Its cost follows their number, and not that of all scopes.
 func (r *Rights) Holdings(ctx context.Context, kind *Kind) ([]Holding, error) {
-	key := holdingsOf{principalID: r.Caller.Principal.ID, admin: r.Caller.Admin(), kind: kind}
+	key := holdingsOf{
+		principalID: r.Caller.Principal.ID,
+		admin:       r.Caller.Admin(),
+		kind:        kind,
+		confinedTo:  r.Caller.Credential.ScopeID,
+		keptRole:    r.Caller.Credential.KeptRole,
+	}
 	return r.authority.holdings.Get(r.draft, key, func() ([]Holding, error) {
 		return r.findHoldings(ctx, kind)
 	})

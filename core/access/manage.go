@@ -3,7 +3,6 @@ package access
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
@@ -95,7 +94,7 @@ func (r *Rights) place(ctx context.Context, kind *Kind, parentID string) error {
 // CreateScope stages a scope, and gives the caller its highest role.
 func (r *Rights) CreateScope(ctx context.Context, plugin string, w *wire.CreateScope) error {
 	kind := r.kinds[w.Kind]
-	if kind == nil || kind.Plugin != plugin || r.Caller.Principal.Kind == identity.Publisher {
+	if kind == nil || kind.Plugin != plugin || r.Caller.Credential.ScopeID != "" {
 		return fault.New(fault.Forbidden, "plugin %s may not create a %s for this caller", plugin, w.Kind)
 	}
 	if r.Caller.Gateway {
@@ -110,6 +109,7 @@ func (r *Rights) CreateScope(ctx context.Context, plugin string, w *wire.CreateS
 		DisplayName: w.DisplayName,
 		Description: w.Description,
 		Public:      w.Public,
+		ByAdmin:     r.Caller.Admin(),
 		CreatedAt:   r.draft.Now.UnixMicro(),
 	}
 	if err := r.place(ctx, kind, scope.ParentID); err != nil {
@@ -191,36 +191,4 @@ func (r *Rights) DeleteScope(ctx context.Context, plugin, scopeID string) error 
 	r.put(h.Scope, &deleted)
 	r.draft.Effect("deleted", h.String())
 	return nil
-}
-
-// MintToken stages a publishing token for a scope, and returns its secret.
-func (r *Rights) MintToken(ctx context.Context, plugin string, w *wire.MintToken) (string, error) {
-	h, err := r.managed(ctx, plugin, w.ScopeId)
-	if err != nil {
-		return "", err
-	}
-	if h.Kind.PublisherRole == "" {
-		return "", fmt.Errorf("plugin %s minted a token for a %s, which has no publisher role", plugin, h.Kind.Name)
-	}
-	if least := h.Kind.Rank(h.Kind.PublisherRole); h.Rank < least {
-		return "", lacksRole(h, least)
-	}
-	publisher := &identity.Principal{
-		ID:          w.Id,
-		Kind:        identity.Publisher,
-		Username:    identity.Publisher + "-" + w.Id,
-		DisplayName: w.Name,
-	}
-	directory := r.authority.directory
-	if err := cmp.Or(h.writable(), directory.Add(ctx, r.draft, publisher)); err != nil {
-		return "", err
-	}
-	r.draft.Effect("made publishing token", w.Id, "for", h.String())
-	return directory.Issue(r.draft, &identity.Credential{
-		ID:          w.Id,
-		Class:       identity.ClassPublishing,
-		PrincipalID: w.Id,
-		Name:        w.Name,
-		ScopeID:     h.ID,
-	}), nil
 }

@@ -64,6 +64,21 @@ func (r *Rights) weigh(scope *Scope, grant *Grant, parent Holding) Holding {
 	if caller.Admin() && kind.AdminsEnter {
 		h.Rank = kind.Top()
 	}
+	return r.confine(h)
+}
+
+// confine keeps a follow-up to its scope. Granted stays as it is elsewhere,
+// since the role there may be what carries down.
+func (r *Rights) confine(h Holding) Holding {
+	switch credential := r.Caller.Credential; {
+	case credential.ScopeID == "":
+	case credential.ScopeID != h.ID:
+		h.Rank, h.Offered = 0, false
+	case credential.KeptRole != "":
+		h.Rank = h.Kind.Rank(credential.KeptRole)
+		// What has happened is recorded even in a scope archived since.
+		h.Granted, h.Frozen = h.Rank, false
+	}
 	return h
 }
 

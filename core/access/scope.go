@@ -25,7 +25,9 @@ type Scope struct {
 	Public      bool
 	Archived    bool
 	// A deleted scope has no name, and stays only until its records are purged.
-	Deleted   bool
+	Deleted bool
+	// ByAdmin says that an administrator created it.
+	ByAdmin   bool
 	CreatedAt int64
 }
 
@@ -66,6 +68,11 @@ func (r *Rights) scope(ctx context.Context, id string) (*Scope, error) {
 		r.draft.Depend(scopeKey(id))
 		return database.One[Scope](ctx, r.draft.DB, "id = ?", id)
 	})
+}
+
+// Scope returns the scope with an id, or nil, for the server's own use.
+func (a *Authority) Scope(ctx context.Context, d *ledger.Draft, id string) (*Scope, error) {
+	return a.For(nil, nil, d).scope(ctx, id)
 }
 
 // named returns the id of the scope with a name, or "".

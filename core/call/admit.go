@@ -15,7 +15,10 @@ import (
 // find checks that the tool is in the caller's list. By name, a tool that is
 // not is unknown. A route is public knowledge, so there the caller learns why.
 func (c *call) find(caller *identity.Caller) error {
-	offered := c.tool != nil && c.Narrowing.Keeps(c.tool) &&
+	if c.job != nil && c.tool != nil && c.tool.Mutates {
+		return nil // A follow-up's audience was checked when it was queued.
+	}
+	offered := c.job == nil && c.tool != nil && c.Narrowing.Keeps(c.tool) &&
 		(!c.tool.Unlisted || c.Via != ViaName || caller.Door != identity.DoorMCP)
 	if offered {
 		err := access.ViewerOf(caller).Sees(c.tool.Audience)
@@ -39,16 +42,19 @@ func (c *call) validate() error {
 	if c.Arguments == nil {
 		c.Arguments = schema.Arguments{}
 	}
-	c.defaultToTokenScope()
+	c.tool.DefaultScope(c.Arguments, c.Caller.Credential.ScopeID)
 	if err := c.tool.Input.Accept(c.Arguments); err != nil {
 		return err
+	}
+	if c.tool.Feed {
+		c.takeWait()
 	}
 	if !c.tool.Mutates {
 		return nil
 	}
 
 	c.key = take[string](c.Arguments, catalog.KeyArgument)
-	if c.key == "" && c.Caller.Principal.Kind == identity.Agent {
+	if c.key == "" && c.Caller.Principal.Kind == identity.Agent && c.job == nil {
 		return fault.New(fault.InvalidArgument, "idempotency_key is required (on REST, the Idempotency-Key header): "+
 			"make up a unique one for each change, and send the same one when you retry")
 	}
@@ -60,15 +66,6 @@ func (c *call) validate() error {
 		c.takeFingerprint()
 	}
 	return nil
-}
-
-// defaultToTokenScope spares a publishing token naming its one scope.
-func (c *call) defaultToTokenScope() {
-	if scopeID := c.Caller.Credential.ScopeID; scopeID != "" {
-		if name := c.tool.Guard.Path[0]; c.Arguments[name] == nil || c.Arguments[name] == "" {
-			c.Arguments[name] = scopeID
-		}
-	}
 }
 
 // takeFingerprint hashes all that makes one call differ from another.

@@ -7,6 +7,7 @@ import (
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/schema"
 )
 
@@ -32,6 +33,9 @@ type Request struct {
 	Unreadable error
 	Via        Via
 	Narrowing  catalog.Narrowing
+
+	// job is what a follow-up comes from.
+	job *outbox.Job
 }
 
 // A Result is a tool's answer.
@@ -53,6 +57,7 @@ type call struct {
 	// validate takes these out of the arguments.
 	key, runID  string
 	fingerprint []byte
+	wait        time.Duration
 
 	// work is the latest attempt.
 	work *Work
@@ -85,9 +90,13 @@ func (c *call) run(ctx context.Context) (Result, error) {
 	if err := c.validate(); err != nil {
 		return Result{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout)
-	defer cancel()
 	if err := c.settle(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := c.awaitNews(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := c.awaitDelivery(ctx); err != nil {
 		return Result{}, err
 	}
 	return c.work.answer(ctx)
@@ -95,6 +104,8 @@ func (c *call) run(ctx context.Context) (Result, error) {
 
 // settle attempts a query once, and a mutation until it commits or is refused.
 func (c *call) settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout)
+	defer cancel()
 	if !c.tool.Mutates {
 		return c.attempt(ctx, c.stores.Ledger.Draft())
 	}
@@ -114,6 +125,9 @@ func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
 		return err
 	}
 	if err := c.joinRun(ctx); err != nil {
+		return err
+	}
+	if err := c.finishJob(ctx); err != nil {
 		return err
 	}
 	if err := c.handle(ctx); err != nil {

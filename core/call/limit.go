@@ -28,6 +28,9 @@ func newLimits(options Options) limits {
 // limit charges the call to its principal, and to its principal and tool. A
 // caller who is held back on one tool keeps its allowance for the others.
 func (c *call) limit() error {
+	if c.job != nil {
+		return nil
+	}
 	principal := c.Caller.Principal.ID
 	if c.tool != nil {
 		if wait := c.limits.toolCalls.Take(principal, c.tool.Name); wait > 0 {

@@ -16,6 +16,8 @@ import (
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/outbox"
+	"github.com/mortise/mortise/core/seal"
 )
 
 // Stores are the parts of an installation that calls work on.
@@ -25,6 +27,9 @@ type Stores struct {
 	Directory *identity.Directory
 	Authority *access.Authority
 	Runs      *ledger.Runs
+	// Box and Outbox are there once Unlock has been given the key.
+	Box    *seal.Box
+	Outbox *outbox.Outbox
 }
 
 // NewStores returns the stores of a database and its ledger.
@@ -37,6 +42,13 @@ func NewStores(db *database.DB, l *ledger.Ledger) *Stores {
 		Authority: access.New(directory),
 		Runs:      ledger.NewRuns(),
 	}
+}
+
+// Unlock gives the stores the key that seals.
+func (s *Stores) Unlock(key []byte) (err error) {
+	s.Box, err = seal.New(key)
+	s.Outbox = outbox.New(s.Box)
+	return err
 }
 
 // Options are a pipeline's settings.
@@ -72,16 +84,23 @@ type Pipeline struct {
 	limits  limits
 	signIns signInThrottle
 	metrics metrics
+	waiters waiters
+
+	draining context.Context
+	drain    context.CancelFunc
 }
 
 // New returns a pipeline, which needs a lineup before its first call.
 func New(stores *Stores, options Options) *Pipeline {
+	draining, drain := context.WithCancel(context.Background())
 	return &Pipeline{
-		stores:  stores,
-		options: options,
-		limits:  newLimits(options),
-		signIns: newSignInThrottle(),
-		metrics: metrics{started: time.Now()},
+		draining: draining,
+		drain:    drain,
+		stores:   stores,
+		options:  options,
+		limits:   newLimits(options),
+		signIns:  newSignInThrottle(),
+		metrics:  metrics{started: time.Now()},
 	}
 }
 

@@ -33,7 +33,7 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 	w.result = Result{JSON: []byte(alreadyDone), Replayed: true}
 	entitled, err := c.stillEntitled(ctx, precedent.ScopeID)
 	if entitled && precedent.Result != nil {
-		w.result.JSON = precedent.Result
+		w.result.JSON, w.reported = precedent.Result, precedent.Reports
 	}
 	return true, err
 }

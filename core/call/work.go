@@ -1,7 +1,6 @@
 package call
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/records"
 	"github.com/mortise/mortise/core/schema"
 )
@@ -34,6 +34,8 @@ type Work struct {
 	Record *records.Record
 	// Run is the caller's open run that the call is recorded in, or nil.
 	Run *ledger.Run
+	// Delivery is the job whose outcome this follow-up hears of, or nil.
+	Delivery *outbox.Job
 
 	// AfterCommit, if a handler sets it, runs once the call has committed, and
 	// returns the first answer in place of the handler's.
@@ -41,7 +43,10 @@ type Work struct {
 
 	metrics *metrics
 	result  Result
-	secrets map[string]string
+	// revealed holds the members that the core adds to the result.
+	revealed map[string]string
+	// reported is the delivery whose outcome the answer gives.
+	reported string
 }
 
 // begin starts an attempt, as the caller is by now.
@@ -51,6 +56,11 @@ func (c *call) begin(ctx context.Context, d *ledger.Draft) error {
 		return err
 	}
 	rights := c.stores.Authority.For(caller, c.lineup.Catalog.Kinds, d)
+	session := records.NewSession(c.stores.Dialect, c.stores.Box, d, rights)
+	if c.work != nil {
+		// "Now" stays the moment of the first attempt, or a wait would skip its news.
+		session.Horizon = c.work.Records.Horizon
+	}
 	c.work = &Work{
 		Stores:    c.stores,
 		Catalog:   c.lineup.Catalog,
@@ -59,7 +69,7 @@ func (c *call) begin(ctx context.Context, d *ledger.Draft) error {
 		Caller:    caller,
 		Draft:     d,
 		Rights:    rights,
-		Records:   records.NewSession(c.stores.Dialect, d, rights),
+		Records:   session,
 		metrics:   &c.metrics,
 	}
 	if c.tool.Mutates {
@@ -86,13 +96,13 @@ func (c *call) handle(ctx context.Context) error {
 	return nil
 }
 
-// Reveal adds a secret to the first answer, as a top-level member. It reaches
-// neither the plugin nor the ledger, and so no replay has it.
-func (w *Work) Reveal(member, secret string) {
-	if w.secrets == nil {
-		w.secrets = map[string]string{}
+// Reveal adds text, such as a secret, to this answer as a top-level member. It
+// reaches neither the plugin nor the ledger, and so no replay has it.
+func (w *Work) Reveal(member, text string) {
+	if w.revealed == nil {
+		w.revealed = map[string]string{}
 	}
-	w.secrets[member] = secret
+	w.revealed[member] = text
 }
 
 // answer returns the result of the attempt that counted.
@@ -103,15 +113,15 @@ func (w *Work) answer(ctx context.Context) (result Result, err error) {
 			return result, err
 		}
 	}
-	if len(w.secrets) == 0 {
+	if len(w.revealed) == 0 {
 		return result, nil
 	}
 	var members map[string]jsontext.Value
-	if err := json.UnmarshalRead(bytes.NewReader(result.JSON), &members); err != nil {
+	if err := json.Unmarshal(result.JSON, &members); err != nil {
 		return result, err
 	}
-	for member, secret := range w.secrets {
-		members[member], _ = json.Marshal(secret) // A secret is ASCII.
+	for member, text := range w.revealed {
+		members[member], _ = json.Marshal(text) // It is valid text.
 	}
 	result.JSON, err = json.Marshal(members, json.Deterministic(true))
 	return result, err

@@ -42,6 +42,9 @@ type Plugin struct {
 	builtin *Builtin
 }
 
+// Builtin reports whether these are the core's own tools.
+func (p *Plugin) Builtin() bool { return p.builtin != nil }
+
 // A Builtin is a set of the core's own tools.
 type Builtin struct {
 	Manifest *wire.Manifest

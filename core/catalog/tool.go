@@ -20,6 +20,7 @@ const (
 	KeyArgument     = "idempotency_key"
 	RunArgument     = "run_id"
 	ConfirmArgument = "confirm"
+	WaitArgument    = "wait_seconds"
 )
 
 const (
@@ -27,6 +28,7 @@ const (
 		`"description":"Unique to this change. Reuse it on a retry, and the change happens once."}`
 	runSchema     = `{"type":"string","description":"The open run to record this in."}`
 	confirmSchema = `{"type":"boolean","description":"Must be true: this is destructive."}`
+	waitSchema    = `{"type":"integer","minimum":0,"maximum":50,"description":"Wait up to this long for something new."}`
 
 	defaultTimeout = 30 * time.Second
 	longestTimeout = 10 * time.Minute
@@ -47,6 +49,8 @@ type Tool struct {
 	Plugin      string
 	Mutates     bool
 	Destructive bool
+	// Feed says that a call can wait for news.
+	Feed bool
 	// Unlisted tools are reached through routes and resources, and by name on REST.
 	Unlisted bool
 	Audience access.Audience
@@ -70,6 +74,15 @@ type Guard struct {
 	// Collection holds the record whose id is in the argument RecordID.
 	Collection *records.Collection
 	RecordID   string
+}
+
+// DefaultScope spares a caller that is confined to one scope naming it.
+func (t *Tool) DefaultScope(arguments schema.Arguments, scopeID string) {
+	if scopeID != "" && t.Guard != nil && len(t.Guard.Path) == 1 {
+		if name := t.Guard.Path[0]; arguments[name] == nil || arguments[name] == "" {
+			arguments[name] = scopeID
+		}
+	}
 }
 
 func (c *Catalog) addTools(p *Plugin) error {
@@ -97,7 +110,8 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 		Plugin:      p.Name,
 		Mutates:     declared.Kind == wire.ToolKind_TOOL_KIND_MUTATION,
 		Destructive: declared.Destructive,
-		Unlisted:    declared.Unlisted,
+		Feed:        declared.Feed,
+		Unlisted:    declared.Unlisted || declared.Audience == wire.Audience_AUDIENCE_FOLLOW_UPS,
 		Timeout:     cmp.Or(time.Duration(declared.TimeoutSeconds)*time.Second, defaultTimeout),
 		Audience: access.Audience{
 			Who:        declared.Audience,
@@ -134,6 +148,8 @@ func (t *Tool) check(declared *wire.Tool) error {
 		return errors.New("it must be a query or a mutation")
 	case t.Destructive && !t.Mutates:
 		return errors.New("only a mutation can be destructive")
+	case t.Feed && t.Mutates:
+		return errors.New("only a query can be a feed")
 	case wire.Audience_name[int32(declared.Audience)] == "":
 		return errors.New("its audience is not one that this version of Mortise knows")
 	case strings.HasPrefix(t.Portable, "admin_") != (declared.Audience == wire.Audience_AUDIENCE_ADMINS) && !t.Unlisted:
@@ -154,6 +170,9 @@ func (t *Tool) compileSchemas(declared *wire.Tool, builtin bool) (err error) {
 			added, err = to.With(name, []byte(property), required)
 		}
 		return added
+	}
+	if t.Feed {
+		t.Input = add(t.Input, WaitArgument, waitSchema, false)
 	}
 	if t.Destructive {
 		t.Input = add(t.Input, ConfirmArgument, confirmSchema, false)

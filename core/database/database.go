@@ -28,6 +28,7 @@ type engine interface {
 	query(ctx context.Context, tx *sql.Tx, s Statement) (*sql.Rows, error)
 	write(ctx context.Context, opening Statement, plan Plan) error
 	lockMigrations(ctx context.Context) (unlock func(), err error)
+	listen(ctx context.Context, ring func())
 	claim() error
 	shared() bool
 	close() error

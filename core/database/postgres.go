@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -34,6 +35,8 @@ type postgresEngine struct {
 	config *pgx.ConnConfig
 	pool   *sql.DB
 	writer *pgx.Conn
+	// node tells this server's notifications from those of others.
+	node string
 }
 
 func openPostgres(ctx context.Context, url string) (*DB, error) {
@@ -59,7 +62,7 @@ func openPostgres(ctx context.Context, url string) (*DB, error) {
 		err = fmt.Errorf("the database of MORTISE_DATABASE_URL cannot be reached: %w", err)
 		return nil, errors.Join(err, pool.Close())
 	}
-	engine := &postgresEngine{config: config, pool: pool}
+	engine := &postgresEngine{config: config, pool: pool, node: rand.Text()}
 	return &DB{Dialect: postgresDialect, pool: bun.NewDB(pool, pgdialect.New()), engine: engine}, nil
 }
 
@@ -144,6 +147,7 @@ func (e *postgresEngine) commit(ctx context.Context, statements []Statement) err
 			return statementFailed(err)
 		}
 	}
+	batch.Queue("SELECT pg_notify('mortise', $1)", e.node)
 	batch.Queue("COMMIT")
 	err := e.writer.SendBatch(ctx, batch).Close()
 	refusal, answered := errors.AsType[*pgconn.PgError](err)

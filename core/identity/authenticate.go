@@ -92,10 +92,12 @@ func (dir *Directory) Authenticate(ctx context.Context, d *ledger.Draft, p Prese
 
 // Verify returns the caller as it is now, and makes the draft depend on that.
 func (dir *Directory) Verify(ctx context.Context, d *ledger.Draft, caller *Caller) (*Caller, error) {
-	if caller.Credential.Class != ClassOutside {
-		return dir.identify(ctx, d, caller.Credential.Hash, caller.Door)
-	}
-	if caller.Credential.expired(d.Now) {
+	switch credential := caller.Credential; {
+	case credential.Hash != "":
+		return dir.identify(ctx, d, credential.Hash, caller.Door)
+	case credential.KeptRole != "":
+		return caller, nil
+	case credential.expired(d.Now):
 		return nil, errUnknownCredential
 	}
 	now := *caller

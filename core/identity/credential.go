@@ -30,6 +30,8 @@ const (
 	ClassOAuth Class = "mto"
 	// ClassOutside stands for an outside provider's token. It is never stored.
 	ClassOutside Class = "outside"
+	// ClassFollowUp stands for whoever queued a follow-up. It is never stored.
+	ClassFollowUp Class = "follow-up"
 	// ClassLink sets a password, once.
 	ClassLink Class = "mtl"
 )
@@ -62,8 +64,10 @@ type Credential struct {
 	Name        string
 	// TokenScopes limits a person's token. Spaces separate them.
 	TokenScopes string
-	// ScopeID is the one scope of a publishing token.
+	// ScopeID is the one scope of a publishing token or a follow-up.
 	ScopeID string
+	// KeptRole is the role there that a follow-up keeps, whatever has happened since.
+	KeptRole string `bun:"-"`
 	// ClientID and ConsentID say which OAuth client has it, and by which consent.
 	ClientID  string
 	ConsentID string
@@ -171,8 +175,18 @@ func (dir *Directory) Credential(ctx context.Context, d *ledger.Draft, id string
 // Tokens returns a page of a person's tokens, oldest first.
 func (dir *Directory) Tokens(ctx context.Context, d *ledger.Draft, personID string, request paging.Request) (paging.Page[*Credential], error) {
 	query := d.DB.NewSelect().Model((*Credential)(nil)).Where("principal_id = ? AND class = ?", personID, ClassPersonal)
+	return dir.listTokens(ctx, query, personID, request)
+}
+
+// PublishingTokens returns a page of a scope's tokens, oldest first.
+func (dir *Directory) PublishingTokens(ctx context.Context, d *ledger.Draft, scopeID string, request paging.Request) (paging.Page[*Credential], error) {
+	query := d.DB.NewSelect().Model((*Credential)(nil)).Where("scope_id = ? AND scope_id <> ''", scopeID)
+	return dir.listTokens(ctx, query, scopeID, request)
+}
+
+func (dir *Directory) listTokens(ctx context.Context, query *bun.SelectQuery, ownerID string, request paging.Request) (paging.Page[*Credential], error) {
 	page, err := paging.Select(ctx, query, request, paging.Order[*Credential, string]{
-		Query:  []any{"tokens", personID},
+		Query:  []any{"tokens", ownerID},
 		Column: "id",
 		Value:  func(c *Credential) string { return c.ID },
 		Size:   func(c *Credential) int { return len(c.Name) },

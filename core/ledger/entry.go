@@ -33,14 +33,16 @@ type Entry struct {
 	// Summary is by default made from the draft's effects.
 	Summary   string
 	Reference string
+	// Reports is the delivery whose outcome the call answers with.
+	Reports string
 }
 
 func (e *Entry) insert(touched []Key) database.Statement {
 	return database.SQL(`INSERT INTO ledger (sequence, at, principal_id, client_id, tool, idempotency_key,
-		fingerprint, run_id, scope_id, private, refusal, summary, reference, touched)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		fingerprint, run_id, scope_id, private, refusal, summary, reference, reports, touched)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		e.Sequence, e.At, e.PrincipalID, e.ClientID, e.Tool, e.Key,
-		e.Fingerprint, e.RunID, e.ScopeID, e.Private, e.Refusal, e.Summary, e.Reference, packKeys(touched))
+		e.Fingerprint, e.RunID, e.ScopeID, e.Private, e.Refusal, e.Summary, e.Reference, e.Reports, packKeys(touched))
 }
 
 // An EntryFilter selects entries. A zero field selects all.

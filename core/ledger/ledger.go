@@ -34,6 +34,7 @@ type Ledger struct {
 
 	queue    chan *submission
 	catchUps chan chan error
+	bell     chan struct{}
 	turns    turns
 	watchers watchers
 
@@ -55,6 +56,7 @@ func Open(ctx context.Context, db *database.DB) (*Ledger, error) {
 		db:       db,
 		queue:    make(chan *submission, maxQueued),
 		catchUps: make(chan chan error),
+		bell:     make(chan struct{}, 1),
 		stop:     stop,
 		stopped:  ctx.Done(),
 	}
@@ -62,6 +64,7 @@ func Open(ctx context.Context, db *database.DB) (*Ledger, error) {
 	l.latestAt.Store(at)
 	l.workers.Go(func() { l.commitQueued(ctx) })
 	l.workers.Go(func() { l.follow(ctx) })
+	l.workers.Go(func() { db.Listen(ctx, l.ring) })
 	return l, nil
 }
 
@@ -97,6 +100,14 @@ func (l *Ledger) CatchUp(ctx context.Context) error {
 	}
 }
 
+// ring has the follower look now. Rings that come while it looks count as one.
+func (l *Ledger) ring() {
+	select {
+	case l.bell <- struct{}{}:
+	default:
+	}
+}
+
 func (l *Ledger) follow(ctx context.Context) {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
@@ -105,6 +116,7 @@ func (l *Ledger) follow(ctx context.Context) {
 		select {
 		case first := <-l.catchUps:
 			waiting = gather(first, l.catchUps, maxQueued)
+		case <-l.bell:
 		case <-ticker.C:
 		case <-ctx.Done():
 			return

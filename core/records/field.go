@@ -55,6 +55,8 @@ func (f *field) check() error {
 		return errors.New("it has no type")
 	case (f.Search || f.RefersTo != "") && !text && !list:
 		return errors.New("only text and lists of text can be searched or refer to records")
+	case f.Sealed && (f.Search || f.Audited || f.RefersTo != "" || !text && f.Type != wire.FieldType_FIELD_TYPE_JSON):
+		return errors.New("only text and JSON can be sealed, and a sealed field can be nothing else")
 	case f.Elements && !list:
 		return errors.New("only a list of text has elements to index")
 	}
@@ -65,7 +67,9 @@ func (f *field) scalar() bool {
 	return f.Type != wire.FieldType_FIELD_TYPE_TEXT_LIST && f.Type != wire.FieldType_FIELD_TYPE_JSON
 }
 
-func (f *field) indexable() bool { return f.scalar() && (f.stamp == nil || f.Name == "author") }
+func (f *field) comparable() bool { return f.scalar() && !f.Sealed }
+
+func (f *field) indexable() bool { return f.comparable() && (f.stamp == nil || f.Name == "author") }
 
 func (f *field) of(record *Record) any {
 	if f.stamp != nil {

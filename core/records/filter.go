@@ -91,9 +91,9 @@ func (p *plan) useFilter(f *field, filter *wire.Filter) error {
 		element, err := decode[string](filter.Value)
 		p.scan.AllTerms = append(p.scan.AllTerms, elementTerm(f, element))
 		return err
-	case filter.Operator == wire.Operator_OPERATOR_IN && f.scalar():
+	case filter.Operator == wire.Operator_OPERATOR_IN && f.comparable():
 		return p.useChoices(f, filter.Value)
-	case compares && f.scalar():
+	case compares && f.comparable():
 		value, err := f.parse(filter.Value)
 		p.where(f.column+comparison, value)
 		return err

@@ -53,7 +53,7 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 				shelf = d.NewID()
 				must(t, rights.CreateScope(ctx, "test", &wire.CreateScope{Id: shelf, Kind: "shelf"}))
 				must(t, rights.CreateScope(ctx, "test", &wire.CreateScope{Id: box, Kind: "box", ParentId: shelf}))
-				session := records.NewSession(db.Dialect, d, rights)
+				session := records.NewSession(db.Dialect, nil, d, rights)
 				for range count {
 					must(t, session.Insert(ctx, notes, &wire.Insert{Id: d.NewID(), ScopeId: box, Fields: []byte(`{"text":"word"}`)}))
 				}

@@ -44,6 +44,9 @@ func (s *Session) Range(ctx context.Context, c *Collection, w *wire.Range) (page
 			return nil
 		})
 	}
+	if p.resumable() {
+		s.feeds, s.news = s.feeds+1, s.news+len(page.Items)
+	}
 	page.NextCursor = p.nextCursor(page)
 	return page, err
 }
@@ -86,7 +89,7 @@ func (s *Session) plan(ctx context.Context, c *Collection, w *wire.Range) (*plan
 	if err := p.useWords(); err != nil {
 		return nil, err
 	}
-	if err := p.useCursor(s.draft.Horizon()); err != nil {
+	if err := p.useCursor(s.Horizon); err != nil {
 		return nil, err
 	}
 	return p, s.confine(ctx, p)

@@ -88,14 +88,14 @@ func (c *Collection) checkIndexed(values []any) error {
 	return nil
 }
 
-// JSON returns the record's fields that are not zero.
+// JSON returns the record's fields that are neither zero nor sealed.
 func (r *Record) JSON() []byte {
 	if r.encoded != nil {
 		return r.encoded
 	}
 	out := append(make([]byte, 0, 192), '{')
 	for i, f := range r.Collection.fields {
-		if r.values[i] == f.zero() {
+		if f.Sealed || r.values[i] == f.zero() {
 			continue
 		}
 		if len(out) > 1 {

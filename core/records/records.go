@@ -13,11 +13,13 @@ import (
 	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/seal"
 )
 
 // A Session is one draft's reads and writes of records.
 type Session struct {
 	dialect database.Dialect
+	box     *seal.Box
 	draft   *ledger.Draft
 	rights  *access.Rights
 
@@ -27,12 +29,20 @@ type Session struct {
 	// keys holds the ids behind the unique keys that the draft's writes take,
 	// and "" for those that they free.
 	keys map[ledger.Key]string
+
+	// Horizon is the position that the cursor "now" stands for.
+	Horizon int64
+	// feeds counts the ranges read that can be resumed, and news their records.
+	feeds, news int
 }
 
 // NewSession returns a session with the caller's rights.
-func NewSession(dialect database.Dialect, d *ledger.Draft, rights *access.Rights) *Session {
-	return &Session{dialect: dialect, draft: d, rights: rights}
+func NewSession(dialect database.Dialect, box *seal.Box, d *ledger.Draft, rights *access.Rights) *Session {
+	return &Session{dialect: dialect, box: box, draft: d, rights: rights, Horizon: d.Horizon()}
 }
+
+// CaughtUp reports whether the draft has read feeds, and found nothing in any.
+func (s *Session) CaughtUp() bool { return s.feeds > 0 && s.news == 0 }
 
 func (s *Session) remember(id string, record *Record) {
 	if s.seen == nil {

@@ -131,7 +131,7 @@ func checkAdditive(old, c *Collection) error {
 		switch now := c.byName[was.Name]; {
 		case now == nil:
 			return fmt.Errorf("removing the field %q would lose data; keep it declared", was.Name)
-		case now.Type != was.Type:
+		case now.Type != was.Type || now.Sealed != was.Sealed:
 			return fmt.Errorf("changing the type of the field %q would lose data; add a new field instead", was.Name)
 		}
 	}

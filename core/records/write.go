@@ -33,6 +33,7 @@ func (s *Session) insert(ctx context.Context, r *Record) error {
 	if err := s.moveKeys(ctx, nil, r); err != nil {
 		return err
 	}
+	s.seal(r, nil)
 	now := d.Now.UnixMicro()
 	stamps := []any{r.pending, r.pending, r.ID, r.ScopeID, r.AuthorID, d.Entry.RunID, int64(1), now, now}
 	d.Stage(database.SQL(c.insert, append(stamps, r.values...)...))
@@ -59,6 +60,7 @@ func (s *Session) Update(ctx context.Context, c *Collection, w *wire.Update) err
 	if err := s.moveKeys(ctx, old, &changed); err != nil {
 		return err
 	}
+	s.seal(&changed, old)
 	d := s.draft
 	d.Stage(database.SQL(c.update, slices.Concat([]any{d.NextPosition(), d.Now.UnixMicro()}, values, []any{w.Id})...))
 	if c.hasTerms {

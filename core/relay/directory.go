@@ -49,6 +49,19 @@ func (x *exchange) findGrants(ctx context.Context, find *wire.FindGrants) (*wire
 	return answer, err
 }
 
+func (x *exchange) findTokens(ctx context.Context, find *wire.FindTokens) (*wire.Answer, error) {
+	h, err := x.Rights.In(ctx, find.ScopeId)
+	if h.Rank == 0 || !x.plugin.Knows(h.Kind) {
+		return &wire.Answer{}, err
+	}
+	page, err := x.Rights.Tokens(ctx, h, pageRequest(find.Paging))
+	answer := paged(page)
+	for _, c := range page.Items {
+		answer.Tokens = append(answer.Tokens, &wire.Token{Id: c.ID, Name: c.Name, CreatedAt: c.CreatedAt, LastUsedAt: c.LastUsedAt})
+	}
+	return answer, err
+}
+
 func (x *exchange) findPrincipals(ctx context.Context, find *wire.FindPrincipals) (*wire.Answer, error) {
 	if find.Details {
 		if err := x.Rights.Permits(x.plugin.Manifest, wire.Permission_PERMISSION_PEOPLE); err != nil {

@@ -90,6 +90,10 @@ func (x *exchange) read(ctx context.Context, read *wire.Read) (*wire.Answer, err
 		return x.findRuns(ctx, read.Runs)
 	case *wire.Read_Metrics:
 		return x.getMetrics(ctx)
+	case *wire.Read_Tokens:
+		return x.findTokens(ctx, read.Tokens)
+	case *wire.Read_Targets:
+		return x.findTargets(ctx, read.Targets)
 	}
 	return nil, errors.New("it asked for a read that this version of Mortise does not know")
 }

@@ -75,6 +75,7 @@ func (x *exchange) request(ctx context.Context) (*wire.Call, error) {
 		RunId:     x.Draft.Entry.RunID,
 		Now:       x.Draft.Now.UnixMicro(),
 		IdPrefix:  x.idPrefix,
+		Delivery:  showDelivery(x.Delivery),
 	}
 	if x.Record != nil {
 		request.Record = x.showRecord(x.Record)

@@ -69,6 +69,14 @@ func (x *exchange) write(ctx context.Context, write *wire.Write) error {
 		return x.setEnabled(ctx, w.SetEnabled)
 	case *wire.Write_EndSignIns:
 		return x.endSignIns(ctx, w.EndSignIns)
+	case *wire.Write_RevokeToken:
+		return x.Rights.RevokeToken(ctx, plugin, w.RevokeToken)
+	case *wire.Write_Deliver:
+		return x.deliver(ctx, w.Deliver)
+	case *wire.Write_SendMail:
+		return x.sendMail(ctx, w.SendMail)
+	case *wire.Write_FollowUp:
+		return x.followUp(w.FollowUp)
 	}
 	return errors.New("it returned a write that this version of Mortise does not know")
 }
@@ -86,6 +94,12 @@ func newID(write *wire.Write) (id string, creates bool) {
 		return w.MintToken.Id, true
 	case *wire.Write_CreatePerson:
 		return w.CreatePerson.Id, true
+	case *wire.Write_Deliver:
+		return w.Deliver.Id, true
+	case *wire.Write_SendMail:
+		return w.SendMail.Id, true
+	case *wire.Write_FollowUp:
+		return w.FollowUp.Id, true
 	}
 	return "", false
 }

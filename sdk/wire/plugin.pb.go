@@ -201,6 +201,8 @@ const (
 	Audience_AUDIENCE_PEOPLE            Audience = 1
 	Audience_AUDIENCE_PEOPLE_AND_ADMINS Audience = 2
 	Audience_AUDIENCE_ADMINS            Audience = 3
+	// Only the plugin's own follow-ups.
+	Audience_AUDIENCE_FOLLOW_UPS Audience = 4
 )
 
 // Enum value maps for Audience.
@@ -210,12 +212,14 @@ var (
 		1: "AUDIENCE_PEOPLE",
 		2: "AUDIENCE_PEOPLE_AND_ADMINS",
 		3: "AUDIENCE_ADMINS",
+		4: "AUDIENCE_FOLLOW_UPS",
 	}
 	Audience_value = map[string]int32{
 		"AUDIENCE_EVERYONE":          0,
 		"AUDIENCE_PEOPLE":            1,
 		"AUDIENCE_PEOPLE_AND_ADMINS": 2,
 		"AUDIENCE_ADMINS":            3,
+		"AUDIENCE_FOLLOW_UPS":        4,
 	}
 )
 
@@ -967,7 +971,10 @@ type Field struct {
 	// The collection whose record ids it holds, for Range.expand and Get.expand.
 	RefersTo string `protobuf:"bytes,5,opt,name=refers_to,json=refersTo,proto3" json:"refers_to,omitempty"`
 	// Its value is a fixed word, such as a state, that effect lines may show.
-	Audited       bool `protobuf:"varint,6,opt,name=audited,proto3" json:"audited,omitempty"`
+	Audited bool `protobuf:"varint,6,opt,name=audited,proto3" json:"audited,omitempty"`
+	// The core encrypts it, and gives it out only into a Deliver. Reads leave it
+	// out, and an Update that leaves it out keeps it. For text and JSON.
+	Sealed        bool `protobuf:"varint,7,opt,name=sealed,proto3" json:"sealed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1040,6 +1047,13 @@ func (x *Field) GetRefersTo() string {
 func (x *Field) GetAudited() bool {
 	if x != nil {
 		return x.Audited
+	}
+	return false
+}
+
+func (x *Field) GetSealed() bool {
+	if x != nil {
+		return x.Sealed
 	}
 	return false
 }
@@ -1148,8 +1162,12 @@ type Tool struct {
 	Publishers bool `protobuf:"varint,12,opt,name=publishers,proto3" json:"publishers,omitempty"`
 	// By default 30.
 	TimeoutSeconds uint32 `protobuf:"varint,13,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A query that the core gives wait_seconds. While its ranges that can be
+	// resumed all come up empty, the core waits for a commit that touches what it
+	// read, and runs it again.
+	Feed          bool `protobuf:"varint,14,opt,name=feed,proto3" json:"feed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tool) Reset() {
@@ -1271,6 +1289,13 @@ func (x *Tool) GetTimeoutSeconds() uint32 {
 		return x.TimeoutSeconds
 	}
 	return 0
+}
+
+func (x *Tool) GetFeed() bool {
+	if x != nil {
+		return x.Feed
+	}
+	return false
 }
 
 // A Guard says how the core finds a call's scope, and the role needed there.
@@ -1665,8 +1690,10 @@ type Call struct {
 	Now int64 `protobuf:"varint,7,opt,name=now,proto3" json:"now,omitempty"`
 	// Every id that the call makes is this and two characters of IDAlphabet.
 	// It is new each time that a handler runs.
-	IdPrefix      string     `protobuf:"bytes,8,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
-	RecordAuthor  *Principal `protobuf:"bytes,9,opt,name=record_author,json=recordAuthor,proto3" json:"record_author,omitempty"`
+	IdPrefix     string     `protobuf:"bytes,8,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
+	RecordAuthor *Principal `protobuf:"bytes,9,opt,name=record_author,json=recordAuthor,proto3" json:"record_author,omitempty"`
+	// Set in the follow-up of a Deliver.
+	Delivery      *Delivery `protobuf:"bytes,10,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1764,6 +1791,91 @@ func (x *Call) GetRecordAuthor() *Principal {
 	return nil
 }
 
+func (x *Call) GetDelivery() *Delivery {
+	if x != nil {
+		return x.Delivery
+	}
+	return nil
+}
+
+type Delivery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// "succeeded", "failed", or "unknown" if it may have reached its target.
+	Outcome    string `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	HttpStatus uint32 `protobuf:"varint,3,opt,name=http_status,json=httpStatus,proto3" json:"http_status,omitempty"`
+	// The start of the target's answer, with any secret that it echoes blanked.
+	Response      string `protobuf:"bytes,4,opt,name=response,proto3" json:"response,omitempty"`
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delivery) Reset() {
+	*x = Delivery{}
+	mi := &file_plugin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delivery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delivery) ProtoMessage() {}
+
+func (x *Delivery) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
+func (*Delivery) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Delivery) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Delivery) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+func (x *Delivery) GetHttpStatus() uint32 {
+	if x != nil {
+		return x.HttpStatus
+	}
+	return 0
+}
+
+func (x *Delivery) GetResponse() string {
+	if x != nil {
+		return x.Response
+	}
+	return ""
+}
+
+func (x *Delivery) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 type Outcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A JSON object. With an error, neither it nor the writes count.
@@ -1779,7 +1891,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1903,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1916,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Outcome) GetResult() []byte {
@@ -1847,7 +1959,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1859,7 +1971,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1872,7 +1984,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Error) GetCode() string {
@@ -1908,7 +2020,7 @@ type Principal struct {
 
 func (x *Principal) Reset() {
 	*x = Principal{}
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2032,7 @@ func (x *Principal) String() string {
 func (*Principal) ProtoMessage() {}
 
 func (x *Principal) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2045,7 @@ func (x *Principal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Principal.ProtoReflect.Descriptor instead.
 func (*Principal) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Principal) GetId() string {
@@ -2006,7 +2118,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2130,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2143,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{19}
+	return file_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Account) GetEmail() string {
@@ -2088,7 +2200,7 @@ type Scope struct {
 
 func (x *Scope) Reset() {
 	*x = Scope{}
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2100,7 +2212,7 @@ func (x *Scope) String() string {
 func (*Scope) ProtoMessage() {}
 
 func (x *Scope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2113,7 +2225,7 @@ func (x *Scope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scope.ProtoReflect.Descriptor instead.
 func (*Scope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{20}
+	return file_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Scope) GetId() string {
@@ -2199,7 +2311,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2211,7 +2323,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2224,7 +2336,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{21}
+	return file_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Grant) GetScope() *Scope {
@@ -2275,7 +2387,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2287,7 +2399,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2300,7 +2412,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{22}
+	return file_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Record) GetId() string {
@@ -2383,7 +2495,7 @@ type Reads struct {
 
 func (x *Reads) Reset() {
 	*x = Reads{}
-	mi := &file_plugin_proto_msgTypes[23]
+	mi := &file_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2395,7 +2507,7 @@ func (x *Reads) String() string {
 func (*Reads) ProtoMessage() {}
 
 func (x *Reads) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[23]
+	mi := &file_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2408,7 +2520,7 @@ func (x *Reads) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reads.ProtoReflect.Descriptor instead.
 func (*Reads) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{23}
+	return file_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Reads) GetReads() []*Read {
@@ -2432,6 +2544,8 @@ type Read struct {
 	//	*Read_Entries
 	//	*Read_Runs
 	//	*Read_Metrics
+	//	*Read_Tokens
+	//	*Read_Targets
 	Read          isRead_Read `protobuf_oneof:"read"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2439,7 +2553,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_plugin_proto_msgTypes[24]
+	mi := &file_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2451,7 +2565,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[24]
+	mi := &file_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2464,7 +2578,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{24}
+	return file_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Read) GetRead() isRead_Read {
@@ -2546,6 +2660,24 @@ func (x *Read) GetMetrics() *GetMetrics {
 	return nil
 }
 
+func (x *Read) GetTokens() *FindTokens {
+	if x != nil {
+		if x, ok := x.Read.(*Read_Tokens); ok {
+			return x.Tokens
+		}
+	}
+	return nil
+}
+
+func (x *Read) GetTargets() *FindTargets {
+	if x != nil {
+		if x, ok := x.Read.(*Read_Targets); ok {
+			return x.Targets
+		}
+	}
+	return nil
+}
+
 type isRead_Read interface {
 	isRead_Read()
 }
@@ -2582,6 +2714,14 @@ type Read_Metrics struct {
 	Metrics *GetMetrics `protobuf:"bytes,8,opt,name=metrics,proto3,oneof"`
 }
 
+type Read_Tokens struct {
+	Tokens *FindTokens `protobuf:"bytes,9,opt,name=tokens,proto3,oneof"`
+}
+
+type Read_Targets struct {
+	Targets *FindTargets `protobuf:"bytes,10,opt,name=targets,proto3,oneof"`
+}
+
 func (*Read_Get) isRead_Read() {}
 
 func (*Read_Range) isRead_Read() {}
@@ -2598,6 +2738,10 @@ func (*Read_Runs) isRead_Read() {}
 
 func (*Read_Metrics) isRead_Read() {}
 
+func (*Read_Tokens) isRead_Read() {}
+
+func (*Read_Targets) isRead_Read() {}
+
 // Paging asks for a page, which is also cut short at 64 KiB.
 type Paging struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2612,7 +2756,7 @@ type Paging struct {
 
 func (x *Paging) Reset() {
 	*x = Paging{}
-	mi := &file_plugin_proto_msgTypes[25]
+	mi := &file_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2624,7 +2768,7 @@ func (x *Paging) String() string {
 func (*Paging) ProtoMessage() {}
 
 func (x *Paging) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[25]
+	mi := &file_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2637,7 +2781,7 @@ func (x *Paging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Paging.ProtoReflect.Descriptor instead.
 func (*Paging) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{25}
+	return file_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Paging) GetCursor() string {
@@ -2668,7 +2812,7 @@ type Get struct {
 
 func (x *Get) Reset() {
 	*x = Get{}
-	mi := &file_plugin_proto_msgTypes[26]
+	mi := &file_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2680,7 +2824,7 @@ func (x *Get) String() string {
 func (*Get) ProtoMessage() {}
 
 func (x *Get) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[26]
+	mi := &file_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2693,7 +2837,7 @@ func (x *Get) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Get.ProtoReflect.Descriptor instead.
 func (*Get) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{26}
+	return file_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Get) GetCollection() string {
@@ -2736,7 +2880,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_plugin_proto_msgTypes[27]
+	mi := &file_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2748,7 +2892,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[27]
+	mi := &file_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2761,7 +2905,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{27}
+	return file_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Key) GetIndex() string {
@@ -2811,7 +2955,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_plugin_proto_msgTypes[28]
+	mi := &file_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2823,7 +2967,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[28]
+	mi := &file_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2836,7 +2980,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{28}
+	return file_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Range) GetCollection() string {
@@ -2930,7 +3074,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_plugin_proto_msgTypes[29]
+	mi := &file_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2942,7 +3086,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[29]
+	mi := &file_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2955,7 +3099,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{29}
+	return file_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Filter) GetField() string {
@@ -2994,7 +3138,7 @@ type FindScopes struct {
 
 func (x *FindScopes) Reset() {
 	*x = FindScopes{}
-	mi := &file_plugin_proto_msgTypes[30]
+	mi := &file_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3006,7 +3150,7 @@ func (x *FindScopes) String() string {
 func (*FindScopes) ProtoMessage() {}
 
 func (x *FindScopes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[30]
+	mi := &file_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3019,7 +3163,7 @@ func (x *FindScopes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindScopes.ProtoReflect.Descriptor instead.
 func (*FindScopes) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{30}
+	return file_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FindScopes) GetKind() string {
@@ -3061,7 +3205,7 @@ type FindGrants struct {
 
 func (x *FindGrants) Reset() {
 	*x = FindGrants{}
-	mi := &file_plugin_proto_msgTypes[31]
+	mi := &file_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3073,7 +3217,7 @@ func (x *FindGrants) String() string {
 func (*FindGrants) ProtoMessage() {}
 
 func (x *FindGrants) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[31]
+	mi := &file_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3086,7 +3230,7 @@ func (x *FindGrants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrants.ProtoReflect.Descriptor instead.
 func (*FindGrants) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FindGrants) GetScopeId() string {
@@ -3120,7 +3264,7 @@ type FindPrincipals struct {
 
 func (x *FindPrincipals) Reset() {
 	*x = FindPrincipals{}
-	mi := &file_plugin_proto_msgTypes[32]
+	mi := &file_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3132,7 +3276,7 @@ func (x *FindPrincipals) String() string {
 func (*FindPrincipals) ProtoMessage() {}
 
 func (x *FindPrincipals) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[32]
+	mi := &file_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3145,7 +3289,7 @@ func (x *FindPrincipals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindPrincipals.ProtoReflect.Descriptor instead.
 func (*FindPrincipals) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *FindPrincipals) GetNames() []string {
@@ -3203,7 +3347,7 @@ type FindEntries struct {
 
 func (x *FindEntries) Reset() {
 	*x = FindEntries{}
-	mi := &file_plugin_proto_msgTypes[33]
+	mi := &file_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3215,7 +3359,7 @@ func (x *FindEntries) String() string {
 func (*FindEntries) ProtoMessage() {}
 
 func (x *FindEntries) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[33]
+	mi := &file_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3228,7 +3372,7 @@ func (x *FindEntries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindEntries.ProtoReflect.Descriptor instead.
 func (*FindEntries) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FindEntries) GetPrincipal() string {
@@ -3301,7 +3445,7 @@ type FindRuns struct {
 
 func (x *FindRuns) Reset() {
 	*x = FindRuns{}
-	mi := &file_plugin_proto_msgTypes[34]
+	mi := &file_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3313,7 +3457,7 @@ func (x *FindRuns) String() string {
 func (*FindRuns) ProtoMessage() {}
 
 func (x *FindRuns) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[34]
+	mi := &file_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3326,7 +3470,7 @@ func (x *FindRuns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRuns.ProtoReflect.Descriptor instead.
 func (*FindRuns) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *FindRuns) GetId() string {
@@ -3366,7 +3510,7 @@ type GetMetrics struct {
 
 func (x *GetMetrics) Reset() {
 	*x = GetMetrics{}
-	mi := &file_plugin_proto_msgTypes[35]
+	mi := &file_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3378,7 +3522,7 @@ func (x *GetMetrics) String() string {
 func (*GetMetrics) ProtoMessage() {}
 
 func (x *GetMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[35]
+	mi := &file_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3391,7 +3535,105 @@ func (x *GetMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetrics.ProtoReflect.Descriptor instead.
 func (*GetMetrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugin_proto_rawDescGZIP(), []int{36}
+}
+
+// FindTokens lists a scope's publishing tokens, for a caller who manages it.
+type FindTokens struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ScopeId       string                 `protobuf:"bytes,1,opt,name=scope_id,json=scopeId,proto3" json:"scope_id,omitempty"`
+	Paging        *Paging                `protobuf:"bytes,2,opt,name=paging,proto3" json:"paging,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindTokens) Reset() {
+	*x = FindTokens{}
+	mi := &file_plugin_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindTokens) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindTokens) ProtoMessage() {}
+
+func (x *FindTokens) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindTokens.ProtoReflect.Descriptor instead.
+func (*FindTokens) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *FindTokens) GetScopeId() string {
+	if x != nil {
+		return x.ScopeId
+	}
+	return ""
+}
+
+func (x *FindTokens) GetPaging() *Paging {
+	if x != nil {
+		return x.Paging
+	}
+	return nil
+}
+
+// FindTargets lists the names of the targets that are open to a scope.
+type FindTargets struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ScopeId       string                 `protobuf:"bytes,1,opt,name=scope_id,json=scopeId,proto3" json:"scope_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindTargets) Reset() {
+	*x = FindTargets{}
+	mi := &file_plugin_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindTargets) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindTargets) ProtoMessage() {}
+
+func (x *FindTargets) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindTargets.ProtoReflect.Descriptor instead.
+func (*FindTargets) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *FindTargets) GetScopeId() string {
+	if x != nil {
+		return x.ScopeId
+	}
+	return ""
 }
 
 type Answers struct {
@@ -3403,7 +3645,7 @@ type Answers struct {
 
 func (x *Answers) Reset() {
 	*x = Answers{}
-	mi := &file_plugin_proto_msgTypes[36]
+	mi := &file_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3415,7 +3657,7 @@ func (x *Answers) String() string {
 func (*Answers) ProtoMessage() {}
 
 func (x *Answers) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[36]
+	mi := &file_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3428,7 +3670,7 @@ func (x *Answers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answers.ProtoReflect.Descriptor instead.
 func (*Answers) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Answers) GetAnswers() []*Answer {
@@ -3453,15 +3695,17 @@ type Answer struct {
 	Count      uint32       `protobuf:"varint,10,opt,name=count,proto3" json:"count,omitempty"`
 	// Set while there is more. A Range in rising order of creation or change
 	// always has one, to resume from.
-	NextCursor    string `protobuf:"bytes,11,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
-	HasMore       bool   `protobuf:"varint,12,opt,name=has_more,json=hasMore,proto3" json:"has_more,omitempty"`
+	NextCursor    string   `protobuf:"bytes,11,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	HasMore       bool     `protobuf:"varint,12,opt,name=has_more,json=hasMore,proto3" json:"has_more,omitempty"`
+	Tokens        []*Token `protobuf:"bytes,13,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	Targets       []string `protobuf:"bytes,14,rep,name=targets,proto3" json:"targets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_plugin_proto_msgTypes[37]
+	mi := &file_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3473,7 +3717,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[37]
+	mi := &file_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3486,7 +3730,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Answer) GetError() *Error {
@@ -3573,6 +3817,88 @@ func (x *Answer) GetHasMore() bool {
 	return false
 }
 
+func (x *Answer) GetTokens() []*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
+func (x *Answer) GetTargets() []string {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
+type Token struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	CreatedAt     int64                  `protobuf:"varint,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	LastUsedAt    int64                  `protobuf:"varint,4,opt,name=last_used_at,json=lastUsedAt,proto3" json:"last_used_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_plugin_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *Token) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Token) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Token) GetCreatedAt() int64 {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return 0
+}
+
+func (x *Token) GetLastUsedAt() int64 {
+	if x != nil {
+		return x.LastUsedAt
+	}
+	return 0
+}
+
 type Entry struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Sequence int64                  `protobuf:"varint,1,opt,name=sequence,proto3" json:"sequence,omitempty"`
@@ -3593,7 +3919,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_plugin_proto_msgTypes[38]
+	mi := &file_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3605,7 +3931,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[38]
+	mi := &file_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3618,7 +3944,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Entry) GetSequence() int64 {
@@ -3702,7 +4028,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_plugin_proto_msgTypes[39]
+	mi := &file_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3714,7 +4040,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[39]
+	mi := &file_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3727,7 +4053,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Run) GetId() string {
@@ -3799,7 +4125,7 @@ type Metrics struct {
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_plugin_proto_msgTypes[40]
+	mi := &file_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +4137,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[40]
+	mi := &file_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +4150,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{40}
+	return file_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Metrics) GetCounts() map[string]int64 {
@@ -3860,7 +4186,7 @@ type ToolMetrics struct {
 
 func (x *ToolMetrics) Reset() {
 	*x = ToolMetrics{}
-	mi := &file_plugin_proto_msgTypes[41]
+	mi := &file_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3872,7 +4198,7 @@ func (x *ToolMetrics) String() string {
 func (*ToolMetrics) ProtoMessage() {}
 
 func (x *ToolMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[41]
+	mi := &file_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3885,7 +4211,7 @@ func (x *ToolMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolMetrics.ProtoReflect.Descriptor instead.
 func (*ToolMetrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{41}
+	return file_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ToolMetrics) GetTool() string {
@@ -3935,6 +4261,10 @@ type Write struct {
 	//	*Write_CreatePerson
 	//	*Write_SetEnabled
 	//	*Write_EndSignIns
+	//	*Write_RevokeToken
+	//	*Write_Deliver
+	//	*Write_SendMail
+	//	*Write_FollowUp
 	Write         isWrite_Write `protobuf_oneof:"write"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3942,7 +4272,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_plugin_proto_msgTypes[42]
+	mi := &file_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3954,7 +4284,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[42]
+	mi := &file_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3967,7 +4297,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{42}
+	return file_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Write) GetWrite() isWrite_Write {
@@ -4103,6 +4433,42 @@ func (x *Write) GetEndSignIns() *EndSignIns {
 	return nil
 }
 
+func (x *Write) GetRevokeToken() *RevokeToken {
+	if x != nil {
+		if x, ok := x.Write.(*Write_RevokeToken); ok {
+			return x.RevokeToken
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetDeliver() *Deliver {
+	if x != nil {
+		if x, ok := x.Write.(*Write_Deliver); ok {
+			return x.Deliver
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetSendMail() *SendMail {
+	if x != nil {
+		if x, ok := x.Write.(*Write_SendMail); ok {
+			return x.SendMail
+		}
+	}
+	return nil
+}
+
+func (x *Write) GetFollowUp() *QueueFollowUp {
+	if x != nil {
+		if x, ok := x.Write.(*Write_FollowUp); ok {
+			return x.FollowUp
+		}
+	}
+	return nil
+}
+
 type isWrite_Write interface {
 	isWrite_Write()
 }
@@ -4163,6 +4529,22 @@ type Write_EndSignIns struct {
 	EndSignIns *EndSignIns `protobuf:"bytes,14,opt,name=end_sign_ins,json=endSignIns,proto3,oneof"`
 }
 
+type Write_RevokeToken struct {
+	RevokeToken *RevokeToken `protobuf:"bytes,15,opt,name=revoke_token,json=revokeToken,proto3,oneof"`
+}
+
+type Write_Deliver struct {
+	Deliver *Deliver `protobuf:"bytes,16,opt,name=deliver,proto3,oneof"`
+}
+
+type Write_SendMail struct {
+	SendMail *SendMail `protobuf:"bytes,17,opt,name=send_mail,json=sendMail,proto3,oneof"`
+}
+
+type Write_FollowUp struct {
+	FollowUp *QueueFollowUp `protobuf:"bytes,18,opt,name=follow_up,json=followUp,proto3,oneof"`
+}
+
 func (*Write_Insert) isWrite_Write() {}
 
 func (*Write_Update) isWrite_Write() {}
@@ -4191,6 +4573,14 @@ func (*Write_SetEnabled) isWrite_Write() {}
 
 func (*Write_EndSignIns) isWrite_Write() {}
 
+func (*Write_RevokeToken) isWrite_Write() {}
+
+func (*Write_Deliver) isWrite_Write() {}
+
+func (*Write_SendMail) isWrite_Write() {}
+
+func (*Write_FollowUp) isWrite_Write() {}
+
 type Insert struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Collection    string                 `protobuf:"bytes,1,opt,name=collection,proto3" json:"collection,omitempty"`
@@ -4203,7 +4593,7 @@ type Insert struct {
 
 func (x *Insert) Reset() {
 	*x = Insert{}
-	mi := &file_plugin_proto_msgTypes[43]
+	mi := &file_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4215,7 +4605,7 @@ func (x *Insert) String() string {
 func (*Insert) ProtoMessage() {}
 
 func (x *Insert) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[43]
+	mi := &file_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4228,7 +4618,7 @@ func (x *Insert) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Insert.ProtoReflect.Descriptor instead.
 func (*Insert) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{43}
+	return file_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Insert) GetCollection() string {
@@ -4271,7 +4661,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_plugin_proto_msgTypes[44]
+	mi := &file_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4283,7 +4673,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[44]
+	mi := &file_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4296,7 +4686,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{44}
+	return file_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Update) GetCollection() string {
@@ -4330,7 +4720,7 @@ type Delete struct {
 
 func (x *Delete) Reset() {
 	*x = Delete{}
-	mi := &file_plugin_proto_msgTypes[45]
+	mi := &file_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4342,7 +4732,7 @@ func (x *Delete) String() string {
 func (*Delete) ProtoMessage() {}
 
 func (x *Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[45]
+	mi := &file_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4355,7 +4745,7 @@ func (x *Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delete.ProtoReflect.Descriptor instead.
 func (*Delete) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{45}
+	return file_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Delete) GetCollection() string {
@@ -4388,7 +4778,7 @@ type Increment struct {
 
 func (x *Increment) Reset() {
 	*x = Increment{}
-	mi := &file_plugin_proto_msgTypes[46]
+	mi := &file_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4400,7 +4790,7 @@ func (x *Increment) String() string {
 func (*Increment) ProtoMessage() {}
 
 func (x *Increment) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[46]
+	mi := &file_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4413,7 +4803,7 @@ func (x *Increment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Increment.ProtoReflect.Descriptor instead.
 func (*Increment) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{46}
+	return file_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Increment) GetCollection() string {
@@ -4469,7 +4859,7 @@ type CreateScope struct {
 
 func (x *CreateScope) Reset() {
 	*x = CreateScope{}
-	mi := &file_plugin_proto_msgTypes[47]
+	mi := &file_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4481,7 +4871,7 @@ func (x *CreateScope) String() string {
 func (*CreateScope) ProtoMessage() {}
 
 func (x *CreateScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[47]
+	mi := &file_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4494,7 +4884,7 @@ func (x *CreateScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateScope.ProtoReflect.Descriptor instead.
 func (*CreateScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{47}
+	return file_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *CreateScope) GetId() string {
@@ -4561,7 +4951,7 @@ type ChangeScope struct {
 
 func (x *ChangeScope) Reset() {
 	*x = ChangeScope{}
-	mi := &file_plugin_proto_msgTypes[48]
+	mi := &file_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4573,7 +4963,7 @@ func (x *ChangeScope) String() string {
 func (*ChangeScope) ProtoMessage() {}
 
 func (x *ChangeScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[48]
+	mi := &file_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4586,7 +4976,7 @@ func (x *ChangeScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeScope.ProtoReflect.Descriptor instead.
 func (*ChangeScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{48}
+	return file_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ChangeScope) GetId() string {
@@ -4647,7 +5037,7 @@ type DeleteScope struct {
 
 func (x *DeleteScope) Reset() {
 	*x = DeleteScope{}
-	mi := &file_plugin_proto_msgTypes[49]
+	mi := &file_plugin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4659,7 +5049,7 @@ func (x *DeleteScope) String() string {
 func (*DeleteScope) ProtoMessage() {}
 
 func (x *DeleteScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[49]
+	mi := &file_plugin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4672,7 +5062,7 @@ func (x *DeleteScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteScope.ProtoReflect.Descriptor instead.
 func (*DeleteScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{49}
+	return file_plugin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *DeleteScope) GetId() string {
@@ -4696,7 +5086,7 @@ type SetGrant struct {
 
 func (x *SetGrant) Reset() {
 	*x = SetGrant{}
-	mi := &file_plugin_proto_msgTypes[50]
+	mi := &file_plugin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4708,7 +5098,7 @@ func (x *SetGrant) String() string {
 func (*SetGrant) ProtoMessage() {}
 
 func (x *SetGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[50]
+	mi := &file_plugin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4721,7 +5111,7 @@ func (x *SetGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGrant.ProtoReflect.Descriptor instead.
 func (*SetGrant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{50}
+	return file_plugin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *SetGrant) GetScopeId() string {
@@ -4763,7 +5153,7 @@ type RevokeGrant struct {
 
 func (x *RevokeGrant) Reset() {
 	*x = RevokeGrant{}
-	mi := &file_plugin_proto_msgTypes[51]
+	mi := &file_plugin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4775,7 +5165,7 @@ func (x *RevokeGrant) String() string {
 func (*RevokeGrant) ProtoMessage() {}
 
 func (x *RevokeGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[51]
+	mi := &file_plugin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4788,7 +5178,7 @@ func (x *RevokeGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrant.ProtoReflect.Descriptor instead.
 func (*RevokeGrant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{51}
+	return file_plugin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *RevokeGrant) GetScopeId() string {
@@ -4815,7 +5205,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_plugin_proto_msgTypes[52]
+	mi := &file_plugin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4827,7 +5217,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[52]
+	mi := &file_plugin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4840,7 +5230,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{52}
+	return file_plugin_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *Join) GetScopeId() string {
@@ -4864,7 +5254,7 @@ type MintToken struct {
 
 func (x *MintToken) Reset() {
 	*x = MintToken{}
-	mi := &file_plugin_proto_msgTypes[53]
+	mi := &file_plugin_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4876,7 +5266,7 @@ func (x *MintToken) String() string {
 func (*MintToken) ProtoMessage() {}
 
 func (x *MintToken) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[53]
+	mi := &file_plugin_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4889,7 +5279,7 @@ func (x *MintToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MintToken.ProtoReflect.Descriptor instead.
 func (*MintToken) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{53}
+	return file_plugin_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *MintToken) GetId() string {
@@ -4920,6 +5310,423 @@ func (x *MintToken) GetResultField() string {
 	return ""
 }
 
+type RevokeToken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ScopeId       string                 `protobuf:"bytes,1,opt,name=scope_id,json=scopeId,proto3" json:"scope_id,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeToken) Reset() {
+	*x = RevokeToken{}
+	mi := &file_plugin_proto_msgTypes[58]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeToken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeToken) ProtoMessage() {}
+
+func (x *RevokeToken) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[58]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
+func (*RevokeToken) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{58}
+}
+
+func (x *RevokeToken) GetScopeId() string {
+	if x != nil {
+		return x.ScopeId
+	}
+	return ""
+}
+
+func (x *RevokeToken) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// Deliver posts JSON, at most once, to a target that is open to the call's
+// scope. The id is the request's Idempotency-Key.
+type Deliver struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Target string                 `protobuf:"bytes,2,opt,name=target,proto3" json:"target,omitempty"`
+	// An object. The core adds the sealed members and "actor". At most 64 KiB.
+	Body   []byte          `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	Sealed []*SealedMember `protobuf:"bytes,4,rep,name=sealed,proto3" json:"sealed,omitempty"`
+	// Runs once the outcome is known, with the role that the caller has now.
+	Then *FollowUp `protobuf:"bytes,5,opt,name=then,proto3" json:"then,omitempty"`
+	// The call, and any replay, waits briefly for the outcome. The core puts it
+	// in the result as "status" (succeeded, failed or pending), "response" and
+	// "reason", or answers outcome_unknown.
+	Report        bool `protobuf:"varint,6,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deliver) Reset() {
+	*x = Deliver{}
+	mi := &file_plugin_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deliver) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deliver) ProtoMessage() {}
+
+func (x *Deliver) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deliver.ProtoReflect.Descriptor instead.
+func (*Deliver) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{59}
+}
+
+func (x *Deliver) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Deliver) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+func (x *Deliver) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *Deliver) GetSealed() []*SealedMember {
+	if x != nil {
+		return x.Sealed
+	}
+	return nil
+}
+
+func (x *Deliver) GetThen() *FollowUp {
+	if x != nil {
+		return x.Then
+	}
+	return nil
+}
+
+func (x *Deliver) GetReport() bool {
+	if x != nil {
+		return x.Report
+	}
+	return false
+}
+
+// A SealedMember of a body is a sealed field of a record in the call's scope.
+type SealedMember struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        string                 `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
+	Collection    string                 `protobuf:"bytes,2,opt,name=collection,proto3" json:"collection,omitempty"`
+	Id            string                 `protobuf:"bytes,3,opt,name=id,proto3" json:"id,omitempty"`
+	Field         string                 `protobuf:"bytes,4,opt,name=field,proto3" json:"field,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SealedMember) Reset() {
+	*x = SealedMember{}
+	mi := &file_plugin_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SealedMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SealedMember) ProtoMessage() {}
+
+func (x *SealedMember) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SealedMember.ProtoReflect.Descriptor instead.
+func (*SealedMember) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *SealedMember) GetMember() string {
+	if x != nil {
+		return x.Member
+	}
+	return ""
+}
+
+func (x *SealedMember) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *SealedMember) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SealedMember) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+// SendMail sends plain text to a person, at least once, if there is a mail
+// server and they have an address. When it is sent they must be able to read the
+// record or, without one, to see the call's scope.
+type SendMail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// A username or an id.
+	Recipient     string `protobuf:"bytes,2,opt,name=recipient,proto3" json:"recipient,omitempty"`
+	Subject       string `protobuf:"bytes,3,opt,name=subject,proto3" json:"subject,omitempty"`
+	Text          string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	Collection    string `protobuf:"bytes,5,opt,name=collection,proto3" json:"collection,omitempty"`
+	RecordId      string `protobuf:"bytes,6,opt,name=record_id,json=recordId,proto3" json:"record_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendMail) Reset() {
+	*x = SendMail{}
+	mi := &file_plugin_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendMail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendMail) ProtoMessage() {}
+
+func (x *SendMail) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendMail.ProtoReflect.Descriptor instead.
+func (*SendMail) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *SendMail) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SendMail) GetRecipient() string {
+	if x != nil {
+		return x.Recipient
+	}
+	return ""
+}
+
+func (x *SendMail) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *SendMail) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *SendMail) GetCollection() string {
+	if x != nil {
+		return x.Collection
+	}
+	return ""
+}
+
+func (x *SendMail) GetRecordId() string {
+	if x != nil {
+		return x.RecordId
+	}
+	return ""
+}
+
+// A FollowUp is a mutation of this plugin, or of one that it needs. It runs
+// exactly once, as the same caller, in the same run, and in the call's scope
+// alone, which it need not name.
+type FollowUp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tool          string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
+	Arguments     []byte                 `protobuf:"bytes,2,opt,name=arguments,proto3" json:"arguments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowUp) Reset() {
+	*x = FollowUp{}
+	mi := &file_plugin_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowUp) ProtoMessage() {}
+
+func (x *FollowUp) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
+func (*FollowUp) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *FollowUp) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *FollowUp) GetArguments() []byte {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+// QueueFollowUp runs a follow-up with the rights that the caller has by then.
+type QueueFollowUp struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Call  *FollowUp              `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	// Zero means now.
+	At            int64 `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueFollowUp) Reset() {
+	*x = QueueFollowUp{}
+	mi := &file_plugin_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueFollowUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueFollowUp) ProtoMessage() {}
+
+func (x *QueueFollowUp) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueFollowUp.ProtoReflect.Descriptor instead.
+func (*QueueFollowUp) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *QueueFollowUp) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *QueueFollowUp) GetCall() *FollowUp {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *QueueFollowUp) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
 // CreatePerson, SetEnabled and EndSignIns need PERMISSION_PEOPLE.
 type CreatePerson struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -4933,7 +5740,7 @@ type CreatePerson struct {
 
 func (x *CreatePerson) Reset() {
 	*x = CreatePerson{}
-	mi := &file_plugin_proto_msgTypes[54]
+	mi := &file_plugin_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4945,7 +5752,7 @@ func (x *CreatePerson) String() string {
 func (*CreatePerson) ProtoMessage() {}
 
 func (x *CreatePerson) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[54]
+	mi := &file_plugin_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4958,7 +5765,7 @@ func (x *CreatePerson) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePerson.ProtoReflect.Descriptor instead.
 func (*CreatePerson) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{54}
+	return file_plugin_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *CreatePerson) GetId() string {
@@ -5000,7 +5807,7 @@ type SetEnabled struct {
 
 func (x *SetEnabled) Reset() {
 	*x = SetEnabled{}
-	mi := &file_plugin_proto_msgTypes[55]
+	mi := &file_plugin_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5012,7 +5819,7 @@ func (x *SetEnabled) String() string {
 func (*SetEnabled) ProtoMessage() {}
 
 func (x *SetEnabled) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[55]
+	mi := &file_plugin_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5025,7 +5832,7 @@ func (x *SetEnabled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetEnabled.ProtoReflect.Descriptor instead.
 func (*SetEnabled) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{55}
+	return file_plugin_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *SetEnabled) GetPrincipal() string {
@@ -5051,7 +5858,7 @@ type EndSignIns struct {
 
 func (x *EndSignIns) Reset() {
 	*x = EndSignIns{}
-	mi := &file_plugin_proto_msgTypes[56]
+	mi := &file_plugin_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5063,7 +5870,7 @@ func (x *EndSignIns) String() string {
 func (*EndSignIns) ProtoMessage() {}
 
 func (x *EndSignIns) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[56]
+	mi := &file_plugin_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5076,7 +5883,7 @@ func (x *EndSignIns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSignIns.ProtoReflect.Descriptor instead.
 func (*EndSignIns) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{56}
+	return file_plugin_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *EndSignIns) GetPrincipal() string {
@@ -5150,20 +5957,21 @@ const file_plugin_proto_rawDesc = "" +
 	"\x13owner_override_role\x18\b \x01(\tR\x11ownerOverrideRole\x12\x1a\n" +
 	"\bexported\x18\t \x01(\bR\bexported\x12\x12\n" +
 	"\x04feed\x18\n" +
-	" \x01(\bR\x04feed\"\xb8\x01\n" +
+	" \x01(\bR\x04feed\"\xd0\x01\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x1c.mortise.plugin.v1.FieldTypeR\x04type\x12\x16\n" +
 	"\x06search\x18\x03 \x01(\bR\x06search\x12\x1a\n" +
 	"\belements\x18\x04 \x01(\bR\belements\x12\x1b\n" +
 	"\trefers_to\x18\x05 \x01(\tR\brefersTo\x12\x18\n" +
-	"\aaudited\x18\x06 \x01(\bR\aaudited\"{\n" +
+	"\aaudited\x18\x06 \x01(\bR\aaudited\x12\x16\n" +
+	"\x06sealed\x18\a \x01(\bR\x06sealed\"{\n" +
 	"\x05Index\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06fields\x18\x02 \x03(\tR\x06fields\x12\x16\n" +
 	"\x06unique\x18\x03 \x01(\bR\x06unique\x12\x16\n" +
 	"\x06global\x18\x04 \x01(\bR\x06global\x12\x16\n" +
-	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xe0\x03\n" +
+	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xf4\x03\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rportable_name\x18\x02 \x01(\tR\fportableName\x12\x14\n" +
@@ -5180,7 +5988,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"publishers\x18\f \x01(\bR\n" +
 	"publishers\x12'\n" +
-	"\x0ftimeout_seconds\x18\r \x01(\rR\x0etimeoutSeconds\"\xce\x01\n" +
+	"\x0ftimeout_seconds\x18\r \x01(\rR\x0etimeoutSeconds\x12\x12\n" +
+	"\x04feed\x18\x0e \x01(\bR\x04feed\"\xce\x01\n" +
 	"\x05Guard\x12/\n" +
 	"\x04name\x18\x01 \x01(\v2\x19.mortise.plugin.v1.ByNameH\x00R\x04name\x125\n" +
 	"\x06record\x18\x02 \x01(\v2\x1b.mortise.plugin.v1.ByRecordH\x00R\x06record\x12\x1a\n" +
@@ -5206,7 +6015,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\rR\x06status\x12#\n" +
-	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\"\xda\x02\n" +
+	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\"\x93\x03\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targuments\x124\n" +
@@ -5216,7 +6025,16 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06run_id\x18\x06 \x01(\tR\x05runId\x12\x10\n" +
 	"\x03now\x18\a \x01(\x03R\x03now\x12\x1b\n" +
 	"\tid_prefix\x18\b \x01(\tR\bidPrefix\x12A\n" +
-	"\rrecord_author\x18\t \x01(\v2\x1c.mortise.plugin.v1.PrincipalR\frecordAuthor\"\xa2\x01\n" +
+	"\rrecord_author\x18\t \x01(\v2\x1c.mortise.plugin.v1.PrincipalR\frecordAuthor\x127\n" +
+	"\bdelivery\x18\n" +
+	" \x01(\v2\x1b.mortise.plugin.v1.DeliveryR\bdelivery\"\x89\x01\n" +
+	"\bDelivery\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x1f\n" +
+	"\vhttp_status\x18\x03 \x01(\rR\n" +
+	"httpStatus\x12\x1a\n" +
+	"\bresponse\x18\x04 \x01(\tR\bresponse\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xa2\x01\n" +
 	"\aOutcome\x12\x16\n" +
 	"\x06result\x18\x01 \x01(\fR\x06result\x120\n" +
 	"\x06writes\x18\x02 \x03(\v2\x18.mortise.plugin.v1.WriteR\x06writes\x12.\n" +
@@ -5278,7 +6096,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06fields\x18\n" +
 	" \x01(\fR\x06fields\"6\n" +
 	"\x05Reads\x12-\n" +
-	"\x05reads\x18\x01 \x03(\v2\x17.mortise.plugin.v1.ReadR\x05reads\"\xcd\x03\n" +
+	"\x05reads\x18\x01 \x03(\v2\x17.mortise.plugin.v1.ReadR\x05reads\"\xc2\x04\n" +
 	"\x04Read\x12*\n" +
 	"\x03get\x18\x01 \x01(\v2\x16.mortise.plugin.v1.GetH\x00R\x03get\x120\n" +
 	"\x05range\x18\x02 \x01(\v2\x18.mortise.plugin.v1.RangeH\x00R\x05range\x127\n" +
@@ -5289,7 +6107,10 @@ const file_plugin_proto_rawDesc = "" +
 	"principals\x12:\n" +
 	"\aentries\x18\x06 \x01(\v2\x1e.mortise.plugin.v1.FindEntriesH\x00R\aentries\x121\n" +
 	"\x04runs\x18\a \x01(\v2\x1b.mortise.plugin.v1.FindRunsH\x00R\x04runs\x129\n" +
-	"\ametrics\x18\b \x01(\v2\x1d.mortise.plugin.v1.GetMetricsH\x00R\ametricsB\x06\n" +
+	"\ametrics\x18\b \x01(\v2\x1d.mortise.plugin.v1.GetMetricsH\x00R\ametrics\x127\n" +
+	"\x06tokens\x18\t \x01(\v2\x1d.mortise.plugin.v1.FindTokensH\x00R\x06tokens\x12:\n" +
+	"\atargets\x18\n" +
+	" \x01(\v2\x1e.mortise.plugin.v1.FindTargetsH\x00R\atargetsB\x06\n" +
 	"\x04read\"6\n" +
 	"\x06Paging\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x14\n" +
@@ -5357,9 +6178,15 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05state\x18\x03 \x01(\tR\x05state\x121\n" +
 	"\x06paging\x18\x04 \x01(\v2\x19.mortise.plugin.v1.PagingR\x06paging\"\f\n" +
 	"\n" +
-	"GetMetrics\">\n" +
+	"GetMetrics\"Z\n" +
+	"\n" +
+	"FindTokens\x12\x19\n" +
+	"\bscope_id\x18\x01 \x01(\tR\ascopeId\x121\n" +
+	"\x06paging\x18\x02 \x01(\v2\x19.mortise.plugin.v1.PagingR\x06paging\"(\n" +
+	"\vFindTargets\x12\x19\n" +
+	"\bscope_id\x18\x01 \x01(\tR\ascopeId\">\n" +
 	"\aAnswers\x123\n" +
-	"\aanswers\x18\x01 \x03(\v2\x19.mortise.plugin.v1.AnswerR\aanswers\"\xac\x04\n" +
+	"\aanswers\x18\x01 \x03(\v2\x19.mortise.plugin.v1.AnswerR\aanswers\"\xf8\x04\n" +
 	"\x06Answer\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.mortise.plugin.v1.ErrorR\x05error\x123\n" +
 	"\arecords\x18\x02 \x03(\v2\x19.mortise.plugin.v1.RecordR\arecords\x123\n" +
@@ -5376,7 +6203,16 @@ const file_plugin_proto_rawDesc = "" +
 	" \x01(\rR\x05count\x12\x1f\n" +
 	"\vnext_cursor\x18\v \x01(\tR\n" +
 	"nextCursor\x12\x19\n" +
-	"\bhas_more\x18\f \x01(\bR\ahasMore\"\xe6\x01\n" +
+	"\bhas_more\x18\f \x01(\bR\ahasMore\x120\n" +
+	"\x06tokens\x18\r \x03(\v2\x18.mortise.plugin.v1.TokenR\x06tokens\x12\x18\n" +
+	"\atargets\x18\x0e \x03(\tR\atargets\"l\n" +
+	"\x05Token\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"created_at\x18\x03 \x01(\x03R\tcreatedAt\x12 \n" +
+	"\flast_used_at\x18\x04 \x01(\x03R\n" +
+	"lastUsedAt\"\xe6\x01\n" +
 	"\x05Entry\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x03R\bsequence\x12\x0e\n" +
 	"\x02at\x18\x02 \x01(\x03R\x02at\x12\x1c\n" +
@@ -5410,7 +6246,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x14\n" +
 	"\x05calls\x18\x02 \x01(\x03R\x05calls\x12\x16\n" +
 	"\x06errors\x18\x03 \x01(\x03R\x06errors\x12-\n" +
-	"\x12total_microseconds\x18\x04 \x01(\x03R\x11totalMicroseconds\"\xf8\x06\n" +
+	"\x12total_microseconds\x18\x04 \x01(\x03R\x11totalMicroseconds\"\xf2\b\n" +
 	"\x05Write\x123\n" +
 	"\x06insert\x18\x01 \x01(\v2\x19.mortise.plugin.v1.InsertH\x00R\x06insert\x123\n" +
 	"\x06update\x18\x02 \x01(\v2\x19.mortise.plugin.v1.UpdateH\x00R\x06update\x123\n" +
@@ -5429,7 +6265,11 @@ const file_plugin_proto_rawDesc = "" +
 	"\vset_enabled\x18\r \x01(\v2\x1d.mortise.plugin.v1.SetEnabledH\x00R\n" +
 	"setEnabled\x12A\n" +
 	"\fend_sign_ins\x18\x0e \x01(\v2\x1d.mortise.plugin.v1.EndSignInsH\x00R\n" +
-	"endSignInsB\a\n" +
+	"endSignIns\x12C\n" +
+	"\frevoke_token\x18\x0f \x01(\v2\x1e.mortise.plugin.v1.RevokeTokenH\x00R\vrevokeToken\x126\n" +
+	"\adeliver\x18\x10 \x01(\v2\x1a.mortise.plugin.v1.DeliverH\x00R\adeliver\x12:\n" +
+	"\tsend_mail\x18\x11 \x01(\v2\x1b.mortise.plugin.v1.SendMailH\x00R\bsendMail\x12?\n" +
+	"\tfollow_up\x18\x12 \x01(\v2 .mortise.plugin.v1.QueueFollowUpH\x00R\bfollowUpB\a\n" +
 	"\x05write\"k\n" +
 	"\x06Insert\x12\x1e\n" +
 	"\n" +
@@ -5496,7 +6336,40 @@ const file_plugin_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bscope_id\x18\x02 \x01(\tR\ascopeId\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12!\n" +
-	"\fresult_field\x18\x04 \x01(\tR\vresultField\"s\n" +
+	"\fresult_field\x18\x04 \x01(\tR\vresultField\"8\n" +
+	"\vRevokeToken\x12\x19\n" +
+	"\bscope_id\x18\x01 \x01(\tR\ascopeId\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"\xc7\x01\n" +
+	"\aDeliver\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\x127\n" +
+	"\x06sealed\x18\x04 \x03(\v2\x1f.mortise.plugin.v1.SealedMemberR\x06sealed\x12/\n" +
+	"\x04then\x18\x05 \x01(\v2\x1b.mortise.plugin.v1.FollowUpR\x04then\x12\x16\n" +
+	"\x06report\x18\x06 \x01(\bR\x06report\"l\n" +
+	"\fSealedMember\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\tR\x06member\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x02 \x01(\tR\n" +
+	"collection\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\tR\x02id\x12\x14\n" +
+	"\x05field\x18\x04 \x01(\tR\x05field\"\xa3\x01\n" +
+	"\bSendMail\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\trecipient\x18\x02 \x01(\tR\trecipient\x12\x18\n" +
+	"\asubject\x18\x03 \x01(\tR\asubject\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1e\n" +
+	"\n" +
+	"collection\x18\x05 \x01(\tR\n" +
+	"collection\x12\x1b\n" +
+	"\trecord_id\x18\x06 \x01(\tR\brecordId\"<\n" +
+	"\bFollowUp\x12\x12\n" +
+	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
+	"\targuments\x18\x02 \x01(\fR\targuments\"`\n" +
+	"\rQueueFollowUp\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12/\n" +
+	"\x04call\x18\x02 \x01(\v2\x1b.mortise.plugin.v1.FollowUpR\x04call\x12\x0e\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\"s\n" +
 	"\fCreatePerson\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\busername\x18\x02 \x01(\tR\busername\x12!\n" +
@@ -5526,12 +6399,13 @@ const file_plugin_proto_rawDesc = "" +
 	"\bToolKind\x12\x19\n" +
 	"\x15TOOL_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fTOOL_KIND_QUERY\x10\x01\x12\x16\n" +
-	"\x12TOOL_KIND_MUTATION\x10\x02*k\n" +
+	"\x12TOOL_KIND_MUTATION\x10\x02*\x84\x01\n" +
 	"\bAudience\x12\x15\n" +
 	"\x11AUDIENCE_EVERYONE\x10\x00\x12\x13\n" +
 	"\x0fAUDIENCE_PEOPLE\x10\x01\x12\x1e\n" +
 	"\x1aAUDIENCE_PEOPLE_AND_ADMINS\x10\x02\x12\x13\n" +
-	"\x0fAUDIENCE_ADMINS\x10\x03*\xaf\x01\n" +
+	"\x0fAUDIENCE_ADMINS\x10\x03\x12\x17\n" +
+	"\x13AUDIENCE_FOLLOW_UPS\x10\x04*\xaf\x01\n" +
 	"\bOperator\x12\x12\n" +
 	"\x0eOPERATOR_EQUAL\x10\x00\x12\x16\n" +
 	"\x12OPERATOR_NOT_EQUAL\x10\x01\x12\x11\n" +
@@ -5558,7 +6432,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
 var file_plugin_proto_goTypes = []any{
 	(Permission)(0),         // 0: mortise.plugin.v1.Permission
 	(FieldType)(0),          // 1: mortise.plugin.v1.FieldType
@@ -5581,55 +6455,65 @@ var file_plugin_proto_goTypes = []any{
 	(*Resource)(nil),        // 18: mortise.plugin.v1.Resource
 	(*Route)(nil),           // 19: mortise.plugin.v1.Route
 	(*Call)(nil),            // 20: mortise.plugin.v1.Call
-	(*Outcome)(nil),         // 21: mortise.plugin.v1.Outcome
-	(*Error)(nil),           // 22: mortise.plugin.v1.Error
-	(*Principal)(nil),       // 23: mortise.plugin.v1.Principal
-	(*Account)(nil),         // 24: mortise.plugin.v1.Account
-	(*Scope)(nil),           // 25: mortise.plugin.v1.Scope
-	(*Grant)(nil),           // 26: mortise.plugin.v1.Grant
-	(*Record)(nil),          // 27: mortise.plugin.v1.Record
-	(*Reads)(nil),           // 28: mortise.plugin.v1.Reads
-	(*Read)(nil),            // 29: mortise.plugin.v1.Read
-	(*Paging)(nil),          // 30: mortise.plugin.v1.Paging
-	(*Get)(nil),             // 31: mortise.plugin.v1.Get
-	(*Key)(nil),             // 32: mortise.plugin.v1.Key
-	(*Range)(nil),           // 33: mortise.plugin.v1.Range
-	(*Filter)(nil),          // 34: mortise.plugin.v1.Filter
-	(*FindScopes)(nil),      // 35: mortise.plugin.v1.FindScopes
-	(*FindGrants)(nil),      // 36: mortise.plugin.v1.FindGrants
-	(*FindPrincipals)(nil),  // 37: mortise.plugin.v1.FindPrincipals
-	(*FindEntries)(nil),     // 38: mortise.plugin.v1.FindEntries
-	(*FindRuns)(nil),        // 39: mortise.plugin.v1.FindRuns
-	(*GetMetrics)(nil),      // 40: mortise.plugin.v1.GetMetrics
-	(*Answers)(nil),         // 41: mortise.plugin.v1.Answers
-	(*Answer)(nil),          // 42: mortise.plugin.v1.Answer
-	(*Entry)(nil),           // 43: mortise.plugin.v1.Entry
-	(*Run)(nil),             // 44: mortise.plugin.v1.Run
-	(*Metrics)(nil),         // 45: mortise.plugin.v1.Metrics
-	(*ToolMetrics)(nil),     // 46: mortise.plugin.v1.ToolMetrics
-	(*Write)(nil),           // 47: mortise.plugin.v1.Write
-	(*Insert)(nil),          // 48: mortise.plugin.v1.Insert
-	(*Update)(nil),          // 49: mortise.plugin.v1.Update
-	(*Delete)(nil),          // 50: mortise.plugin.v1.Delete
-	(*Increment)(nil),       // 51: mortise.plugin.v1.Increment
-	(*CreateScope)(nil),     // 52: mortise.plugin.v1.CreateScope
-	(*ChangeScope)(nil),     // 53: mortise.plugin.v1.ChangeScope
-	(*DeleteScope)(nil),     // 54: mortise.plugin.v1.DeleteScope
-	(*SetGrant)(nil),        // 55: mortise.plugin.v1.SetGrant
-	(*RevokeGrant)(nil),     // 56: mortise.plugin.v1.RevokeGrant
-	(*Join)(nil),            // 57: mortise.plugin.v1.Join
-	(*MintToken)(nil),       // 58: mortise.plugin.v1.MintToken
-	(*CreatePerson)(nil),    // 59: mortise.plugin.v1.CreatePerson
-	(*SetEnabled)(nil),      // 60: mortise.plugin.v1.SetEnabled
-	(*EndSignIns)(nil),      // 61: mortise.plugin.v1.EndSignIns
-	nil,                     // 62: mortise.plugin.v1.Parent.RolesEntry
-	nil,                     // 63: mortise.plugin.v1.Metrics.CountsEntry
+	(*Delivery)(nil),        // 21: mortise.plugin.v1.Delivery
+	(*Outcome)(nil),         // 22: mortise.plugin.v1.Outcome
+	(*Error)(nil),           // 23: mortise.plugin.v1.Error
+	(*Principal)(nil),       // 24: mortise.plugin.v1.Principal
+	(*Account)(nil),         // 25: mortise.plugin.v1.Account
+	(*Scope)(nil),           // 26: mortise.plugin.v1.Scope
+	(*Grant)(nil),           // 27: mortise.plugin.v1.Grant
+	(*Record)(nil),          // 28: mortise.plugin.v1.Record
+	(*Reads)(nil),           // 29: mortise.plugin.v1.Reads
+	(*Read)(nil),            // 30: mortise.plugin.v1.Read
+	(*Paging)(nil),          // 31: mortise.plugin.v1.Paging
+	(*Get)(nil),             // 32: mortise.plugin.v1.Get
+	(*Key)(nil),             // 33: mortise.plugin.v1.Key
+	(*Range)(nil),           // 34: mortise.plugin.v1.Range
+	(*Filter)(nil),          // 35: mortise.plugin.v1.Filter
+	(*FindScopes)(nil),      // 36: mortise.plugin.v1.FindScopes
+	(*FindGrants)(nil),      // 37: mortise.plugin.v1.FindGrants
+	(*FindPrincipals)(nil),  // 38: mortise.plugin.v1.FindPrincipals
+	(*FindEntries)(nil),     // 39: mortise.plugin.v1.FindEntries
+	(*FindRuns)(nil),        // 40: mortise.plugin.v1.FindRuns
+	(*GetMetrics)(nil),      // 41: mortise.plugin.v1.GetMetrics
+	(*FindTokens)(nil),      // 42: mortise.plugin.v1.FindTokens
+	(*FindTargets)(nil),     // 43: mortise.plugin.v1.FindTargets
+	(*Answers)(nil),         // 44: mortise.plugin.v1.Answers
+	(*Answer)(nil),          // 45: mortise.plugin.v1.Answer
+	(*Token)(nil),           // 46: mortise.plugin.v1.Token
+	(*Entry)(nil),           // 47: mortise.plugin.v1.Entry
+	(*Run)(nil),             // 48: mortise.plugin.v1.Run
+	(*Metrics)(nil),         // 49: mortise.plugin.v1.Metrics
+	(*ToolMetrics)(nil),     // 50: mortise.plugin.v1.ToolMetrics
+	(*Write)(nil),           // 51: mortise.plugin.v1.Write
+	(*Insert)(nil),          // 52: mortise.plugin.v1.Insert
+	(*Update)(nil),          // 53: mortise.plugin.v1.Update
+	(*Delete)(nil),          // 54: mortise.plugin.v1.Delete
+	(*Increment)(nil),       // 55: mortise.plugin.v1.Increment
+	(*CreateScope)(nil),     // 56: mortise.plugin.v1.CreateScope
+	(*ChangeScope)(nil),     // 57: mortise.plugin.v1.ChangeScope
+	(*DeleteScope)(nil),     // 58: mortise.plugin.v1.DeleteScope
+	(*SetGrant)(nil),        // 59: mortise.plugin.v1.SetGrant
+	(*RevokeGrant)(nil),     // 60: mortise.plugin.v1.RevokeGrant
+	(*Join)(nil),            // 61: mortise.plugin.v1.Join
+	(*MintToken)(nil),       // 62: mortise.plugin.v1.MintToken
+	(*RevokeToken)(nil),     // 63: mortise.plugin.v1.RevokeToken
+	(*Deliver)(nil),         // 64: mortise.plugin.v1.Deliver
+	(*SealedMember)(nil),    // 65: mortise.plugin.v1.SealedMember
+	(*SendMail)(nil),        // 66: mortise.plugin.v1.SendMail
+	(*FollowUp)(nil),        // 67: mortise.plugin.v1.FollowUp
+	(*QueueFollowUp)(nil),   // 68: mortise.plugin.v1.QueueFollowUp
+	(*CreatePerson)(nil),    // 69: mortise.plugin.v1.CreatePerson
+	(*SetEnabled)(nil),      // 70: mortise.plugin.v1.SetEnabled
+	(*EndSignIns)(nil),      // 71: mortise.plugin.v1.EndSignIns
+	nil,                     // 72: mortise.plugin.v1.Parent.RolesEntry
+	nil,                     // 73: mortise.plugin.v1.Metrics.CountsEntry
 }
 var file_plugin_proto_depIdxs = []int32{
 	20, // 0: mortise.plugin.v1.CoreMessage.call:type_name -> mortise.plugin.v1.Call
-	41, // 1: mortise.plugin.v1.CoreMessage.answers:type_name -> mortise.plugin.v1.Answers
-	28, // 2: mortise.plugin.v1.PluginMessage.reads:type_name -> mortise.plugin.v1.Reads
-	21, // 3: mortise.plugin.v1.PluginMessage.outcome:type_name -> mortise.plugin.v1.Outcome
+	44, // 1: mortise.plugin.v1.CoreMessage.answers:type_name -> mortise.plugin.v1.Answers
+	29, // 2: mortise.plugin.v1.PluginMessage.reads:type_name -> mortise.plugin.v1.Reads
+	22, // 3: mortise.plugin.v1.PluginMessage.outcome:type_name -> mortise.plugin.v1.Outcome
 	0,  // 4: mortise.plugin.v1.Manifest.permissions:type_name -> mortise.plugin.v1.Permission
 	9,  // 5: mortise.plugin.v1.Manifest.kinds:type_name -> mortise.plugin.v1.ScopeKind
 	11, // 6: mortise.plugin.v1.Manifest.collections:type_name -> mortise.plugin.v1.Collection
@@ -5637,7 +6521,7 @@ var file_plugin_proto_depIdxs = []int32{
 	18, // 8: mortise.plugin.v1.Manifest.resources:type_name -> mortise.plugin.v1.Resource
 	19, // 9: mortise.plugin.v1.Manifest.routes:type_name -> mortise.plugin.v1.Route
 	10, // 10: mortise.plugin.v1.ScopeKind.parents:type_name -> mortise.plugin.v1.Parent
-	62, // 11: mortise.plugin.v1.Parent.roles:type_name -> mortise.plugin.v1.Parent.RolesEntry
+	72, // 11: mortise.plugin.v1.Parent.roles:type_name -> mortise.plugin.v1.Parent.RolesEntry
 	12, // 12: mortise.plugin.v1.Collection.fields:type_name -> mortise.plugin.v1.Field
 	13, // 13: mortise.plugin.v1.Collection.indexes:type_name -> mortise.plugin.v1.Index
 	1,  // 14: mortise.plugin.v1.Field.type:type_name -> mortise.plugin.v1.FieldType
@@ -5646,70 +6530,82 @@ var file_plugin_proto_depIdxs = []int32{
 	3,  // 17: mortise.plugin.v1.Tool.audience:type_name -> mortise.plugin.v1.Audience
 	16, // 18: mortise.plugin.v1.Guard.name:type_name -> mortise.plugin.v1.ByName
 	17, // 19: mortise.plugin.v1.Guard.record:type_name -> mortise.plugin.v1.ByRecord
-	23, // 20: mortise.plugin.v1.Call.caller:type_name -> mortise.plugin.v1.Principal
-	25, // 21: mortise.plugin.v1.Call.scope:type_name -> mortise.plugin.v1.Scope
-	27, // 22: mortise.plugin.v1.Call.record:type_name -> mortise.plugin.v1.Record
-	23, // 23: mortise.plugin.v1.Call.record_author:type_name -> mortise.plugin.v1.Principal
-	47, // 24: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
-	22, // 25: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
-	24, // 26: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
-	26, // 27: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
-	25, // 28: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
-	23, // 29: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
-	29, // 30: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
-	31, // 31: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
-	33, // 32: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
-	35, // 33: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
-	36, // 34: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
-	37, // 35: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
-	38, // 36: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
-	39, // 37: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
-	40, // 38: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
-	32, // 39: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
-	34, // 40: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
-	30, // 41: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
-	4,  // 42: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
-	30, // 43: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 44: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 45: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 46: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
-	30, // 47: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
-	42, // 48: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
-	22, // 49: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
-	27, // 50: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
-	27, // 51: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
-	25, // 52: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
-	23, // 53: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
-	26, // 54: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
-	43, // 55: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
-	44, // 56: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
-	45, // 57: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
-	63, // 58: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
-	46, // 59: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
-	48, // 60: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
-	49, // 61: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
-	50, // 62: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
-	51, // 63: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
-	52, // 64: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
-	53, // 65: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
-	54, // 66: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
-	55, // 67: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
-	56, // 68: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
-	57, // 69: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
-	58, // 70: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
-	59, // 71: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
-	60, // 72: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
-	61, // 73: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
-	32, // 74: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
-	5,  // 75: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
-	6,  // 76: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
-	8,  // 77: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
-	7,  // 78: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
-	77, // [77:79] is the sub-list for method output_type
-	75, // [75:77] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	24, // 20: mortise.plugin.v1.Call.caller:type_name -> mortise.plugin.v1.Principal
+	26, // 21: mortise.plugin.v1.Call.scope:type_name -> mortise.plugin.v1.Scope
+	28, // 22: mortise.plugin.v1.Call.record:type_name -> mortise.plugin.v1.Record
+	24, // 23: mortise.plugin.v1.Call.record_author:type_name -> mortise.plugin.v1.Principal
+	21, // 24: mortise.plugin.v1.Call.delivery:type_name -> mortise.plugin.v1.Delivery
+	51, // 25: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
+	23, // 26: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
+	25, // 27: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
+	27, // 28: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
+	26, // 29: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
+	24, // 30: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
+	30, // 31: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
+	32, // 32: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
+	34, // 33: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
+	36, // 34: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
+	37, // 35: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
+	38, // 36: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
+	39, // 37: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
+	40, // 38: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
+	41, // 39: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
+	42, // 40: mortise.plugin.v1.Read.tokens:type_name -> mortise.plugin.v1.FindTokens
+	43, // 41: mortise.plugin.v1.Read.targets:type_name -> mortise.plugin.v1.FindTargets
+	33, // 42: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
+	35, // 43: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
+	31, // 44: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
+	4,  // 45: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
+	31, // 46: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
+	31, // 47: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
+	31, // 48: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
+	31, // 49: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
+	31, // 50: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
+	31, // 51: mortise.plugin.v1.FindTokens.paging:type_name -> mortise.plugin.v1.Paging
+	45, // 52: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
+	23, // 53: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
+	28, // 54: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
+	28, // 55: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
+	26, // 56: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
+	24, // 57: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
+	27, // 58: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
+	47, // 59: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
+	48, // 60: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
+	49, // 61: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
+	46, // 62: mortise.plugin.v1.Answer.tokens:type_name -> mortise.plugin.v1.Token
+	73, // 63: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
+	50, // 64: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
+	52, // 65: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
+	53, // 66: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
+	54, // 67: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
+	55, // 68: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
+	56, // 69: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
+	57, // 70: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
+	58, // 71: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
+	59, // 72: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
+	60, // 73: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
+	61, // 74: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
+	62, // 75: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
+	69, // 76: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
+	70, // 77: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
+	71, // 78: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
+	63, // 79: mortise.plugin.v1.Write.revoke_token:type_name -> mortise.plugin.v1.RevokeToken
+	64, // 80: mortise.plugin.v1.Write.deliver:type_name -> mortise.plugin.v1.Deliver
+	66, // 81: mortise.plugin.v1.Write.send_mail:type_name -> mortise.plugin.v1.SendMail
+	68, // 82: mortise.plugin.v1.Write.follow_up:type_name -> mortise.plugin.v1.QueueFollowUp
+	33, // 83: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
+	65, // 84: mortise.plugin.v1.Deliver.sealed:type_name -> mortise.plugin.v1.SealedMember
+	67, // 85: mortise.plugin.v1.Deliver.then:type_name -> mortise.plugin.v1.FollowUp
+	67, // 86: mortise.plugin.v1.QueueFollowUp.call:type_name -> mortise.plugin.v1.FollowUp
+	5,  // 87: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
+	6,  // 88: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
+	8,  // 89: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
+	7,  // 90: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
+	89, // [89:91] is the sub-list for method output_type
+	87, // [87:89] is the sub-list for method input_type
+	87, // [87:87] is the sub-list for extension type_name
+	87, // [87:87] is the sub-list for extension extendee
+	0,  // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -5730,7 +6626,7 @@ func file_plugin_proto_init() {
 		(*Guard_Record)(nil),
 		(*Guard_Builtin)(nil),
 	}
-	file_plugin_proto_msgTypes[24].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[25].OneofWrappers = []any{
 		(*Read_Get)(nil),
 		(*Read_Range)(nil),
 		(*Read_Scopes)(nil),
@@ -5739,8 +6635,10 @@ func file_plugin_proto_init() {
 		(*Read_Entries)(nil),
 		(*Read_Runs)(nil),
 		(*Read_Metrics)(nil),
+		(*Read_Tokens)(nil),
+		(*Read_Targets)(nil),
 	}
-	file_plugin_proto_msgTypes[42].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[46].OneofWrappers = []any{
 		(*Write_Insert)(nil),
 		(*Write_Update)(nil),
 		(*Write_Delete)(nil),
@@ -5755,15 +6653,19 @@ func file_plugin_proto_init() {
 		(*Write_CreatePerson)(nil),
 		(*Write_SetEnabled)(nil),
 		(*Write_EndSignIns)(nil),
+		(*Write_RevokeToken)(nil),
+		(*Write_Deliver)(nil),
+		(*Write_SendMail)(nil),
+		(*Write_FollowUp)(nil),
 	}
-	file_plugin_proto_msgTypes[48].OneofWrappers = []any{}
+	file_plugin_proto_msgTypes[52].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   59,
+			NumMessages:   69,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
