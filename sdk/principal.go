@@ -3,9 +3,6 @@ package sdk
 import (
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -41,14 +38,13 @@ type Account struct {
 	Grants []Grant
 }
 
-// MarshalJSONTo writes the username.
-func (p Principal) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return encoder.WriteToken(jsontext.String(p.Username))
-}
+// MarshalText returns the username.
+func (p Principal) MarshalText() ([]byte, error) { return []byte(p.Username), nil }
 
-// UnmarshalJSONFrom reads only a username, which [Tx.FindPrincipal] resolves.
-func (p *Principal) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	return json.UnmarshalDecode(decoder, &p.Username)
+// UnmarshalText reads only a username, which [Tx.FindPrincipal] resolves.
+func (p *Principal) UnmarshalText(username []byte) error {
+	p.Username = string(username)
+	return nil
 }
 
 func principalFromWire(p *wire.Principal) Principal {

@@ -5,9 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -30,14 +27,13 @@ type Scope struct {
 	CreatedAt time.Time
 }
 
-// MarshalJSONTo writes the scope's name, or its id if it has none.
-func (s Scope) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	return encoder.WriteToken(jsontext.String(cmp.Or(s.Name, s.ID)))
-}
+// MarshalText returns the scope's name, or its id if it has none.
+func (s Scope) MarshalText() ([]byte, error) { return []byte(cmp.Or(s.Name, s.ID)), nil }
 
-// UnmarshalJSONFrom reads only a name, so input alone never yields an ID.
-func (s *Scope) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	return json.UnmarshalDecode(decoder, &s.Name)
+// UnmarshalText reads only a name, so input alone never yields an ID.
+func (s *Scope) UnmarshalText(name []byte) error {
+	s.Name = string(name)
+	return nil
 }
 
 func scopeFromWire(s *wire.Scope) Scope {

@@ -81,7 +81,8 @@ func (r *Rights) SetGrant(ctx context.Context, plugin string, w *wire.SetGrant) 
 	case rank > h.Rank:
 		return fault.New(fault.Forbidden, "you cannot give a role above your own, which is %s", h.Role())
 	case principal.Kind != identity.Person && slices.Contains(h.Kind.PeopleOnlyRoles, role):
-		return fault.New(fault.InvalidArgument, "the role %s is for people only; give %s another", role, principal.Username)
+		return fault.New(fault.InvalidArgument, "the role %s is for people only; give %s another", role,
+			principal.Username)
 	case !principal.Enabled:
 		return fault.New(fault.Conflict, "%s is disabled", principal.Username)
 	}
@@ -148,7 +149,12 @@ func (r *Rights) Join(ctx context.Context, plugin, scopeID string) error {
 
 // replaceable returns a principal's grant, or nil, if the caller may replace
 // it with one of the given role.
-func (r *Rights) replaceable(ctx context.Context, h Holding, principal *identity.Principal, role string) (*Grant, error) {
+func (r *Rights) replaceable(
+	ctx context.Context,
+	h Holding,
+	principal *identity.Principal,
+	role string,
+) (*Grant, error) {
 	old, err := r.grant(ctx, holder{h.ID, principal.ID})
 	if old == nil {
 		return nil, err
@@ -182,7 +188,8 @@ func (r *Rights) keepAnOwner(ctx context.Context, h Holding, leaving *Grant) err
 	if slices.ContainsFunc(owners, func(g *Grant) bool { return !g.Offered && g.PrincipalID != leaving.PrincipalID }) {
 		return nil
 	}
-	return fault.New(fault.Conflict, "%s must keep one %s; give that role to somebody else first", h.Scope, leaving.Role)
+	return fault.New(fault.Conflict, "%s must keep one %s; give that role to somebody else first", h.Scope,
+		leaving.Role)
 }
 
 // Members returns a page of the grants in a scope, by username. It is empty
@@ -221,7 +228,11 @@ func (r *Rights) Memberships(ctx context.Context, principals []*identity.Princip
 		r.draft.Depend(grantsOfKey(principal.ID))
 	}
 	var grants []*Grant
-	err := r.draft.DB.NewSelect().Model(&grants).Where("principal_id IN (?)", bun.List(ids)).OrderExpr("scope_id").Scan(ctx)
+	err := r.draft.DB.NewSelect().
+		Model(&grants).
+		Where("principal_id IN (?)", bun.List(ids)).
+		OrderExpr("scope_id").
+		Scan(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -231,7 +242,10 @@ func (r *Rights) Memberships(ctx context.Context, principals []*identity.Princip
 			return nil, err
 		}
 		if h.Rank > 0 {
-			memberships[grant.PrincipalID] = append(memberships[grant.PrincipalID], Membership{Holding: h, Grant: grant})
+			memberships[grant.PrincipalID] = append(
+				memberships[grant.PrincipalID],
+				Membership{Holding: h, Grant: grant},
+			)
 		}
 	}
 	return memberships, nil

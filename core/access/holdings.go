@@ -85,7 +85,8 @@ func (r *Rights) possibleIDs(ctx context.Context, kind *Kind) (*bun.RawQuery, er
 	if caller.Admin() && kind.AdminsEnter {
 		return db.NewRaw("SELECT id FROM scopes WHERE kind = ?", kind.Name), nil
 	}
-	sources := "SELECT scope_id FROM grants WHERE principal_id = ?0 UNION ALL SELECT id FROM scopes WHERE id IN (?0, ?1, ?2)"
+	sources := "SELECT scope_id FROM grants WHERE principal_id = ?0" +
+		" UNION ALL SELECT id FROM scopes WHERE id IN (?0, ?1, ?2)"
 	if caller.Principal.Kind == identity.Person {
 		sources += " UNION ALL SELECT id FROM scopes WHERE kind = ?3 AND public = TRUE"
 	}
@@ -109,7 +110,12 @@ func (r *Rights) possibleIDs(ctx context.Context, kind *Kind) (*bun.RawQuery, er
 }
 
 // List returns a page of Holdings. With a parent, only its children count.
-func (r *Rights) List(ctx context.Context, kind *Kind, parentID string, request paging.Request) (paging.Page[Holding], error) {
+func (r *Rights) List(
+	ctx context.Context,
+	kind *Kind,
+	parentID string,
+	request paging.Request,
+) (paging.Page[Holding], error) {
 	order := paging.Order[Holding, [2]string]{
 		Query: []string{"scopes", kind.Name, parentID},
 		Value: func(h Holding) [2]string { return [2]string{h.Name, h.ID} },

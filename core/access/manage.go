@@ -19,7 +19,8 @@ func (r *Rights) owned(ctx context.Context, plugin, scopeID string) (Holding, er
 		return h, fault.New(fault.Forbidden, "plugin %s may not change a %s for this caller", plugin, h.Kind.Name)
 	}
 	if r.Caller.Gateway {
-		return h, fault.New(fault.Forbidden, "a call through the gateway cannot change a %s or who may enter it", h.Kind.Name)
+		return h, fault.New(fault.Forbidden,
+			"a call through the gateway cannot change a %s or who may enter it", h.Kind.Name)
 	}
 	r.Attribute(h)
 	return h, nil
@@ -47,7 +48,14 @@ func (r *Rights) Enroll(ctx context.Context, p *identity.Principal) error {
 	if err := r.authority.directory.Add(ctx, r.draft, p); err != nil {
 		return err
 	}
-	account := &Scope{ID: p.ID, Kind: Account, Namespace: Account, Name: p.Username, Public: true, CreatedAt: p.CreatedAt}
+	account := &Scope{
+		ID:        p.ID,
+		Kind:      Account,
+		Namespace: Account,
+		Name:      p.Username,
+		Public:    true,
+		CreatedAt: p.CreatedAt,
+	}
 	if err := r.claimName(ctx, account); err != nil {
 		return err
 	}
@@ -98,7 +106,8 @@ func (r *Rights) CreateScope(ctx context.Context, plugin string, w *wire.CreateS
 		return fault.New(fault.Forbidden, "plugin %s may not create a %s for this caller", plugin, w.Kind)
 	}
 	if r.Caller.Gateway {
-		return fault.New(fault.Forbidden, "a call through the gateway cannot create a %s, since that makes a grant", kind.Name)
+		return fault.New(fault.Forbidden,
+			"a call through the gateway cannot create a %s, since that makes a grant", kind.Name)
 	}
 	scope := &Scope{
 		ID:          w.Id,

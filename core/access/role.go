@@ -196,7 +196,8 @@ func (r *Rights) MayWrite(ctx context.Context, scopeID string, rules RecordRules
 	case h.Rank < rules.Write && (r.admitted == nil || r.admitted.ID != scopeID):
 		return h, lacksRole(h, rules.Write)
 	case h.Rank < rules.Override && authorID != r.Caller.Principal.ID:
-		return h, fault.New(fault.Forbidden, "only its author, or the role %s, may change this", h.Kind.Role(rules.Override))
+		return h, fault.New(fault.Forbidden, "only its author, or the role %s, may change this",
+			h.Kind.Role(rules.Override))
 	}
 	return h, h.writable()
 }

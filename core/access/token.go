@@ -65,7 +65,11 @@ func (r *Rights) RevokeToken(ctx context.Context, plugin string, w *wire.RevokeT
 }
 
 // Tokens returns a page of a scope's publishing tokens, for somebody who manages it.
-func (r *Rights) Tokens(ctx context.Context, h Holding, request paging.Request) (page paging.Page[*identity.Credential], err error) {
+func (r *Rights) Tokens(
+	ctx context.Context,
+	h Holding,
+	request paging.Request,
+) (page paging.Page[*identity.Credential], err error) {
 	if err := h.manageable(); err != nil {
 		return page, err
 	}

@@ -32,8 +32,13 @@ func addAgentTools(s *set) {
 		title: "Rotate an agent's token", description: "Replace an agent's access token. The old one stops at once.",
 	}, rotateAgent)
 	add(s, tool{
-		name: "agents.revoke.v1", route: "POST /agents/{name}/revoke", mutates: true, admins: true, personal: true,
-		title: "Revoke an agent", description: "Disable an agent for good, end its credentials and cancel its open runs.",
+		name:        "agents.revoke.v1",
+		route:       "POST /agents/{name}/revoke",
+		mutates:     true,
+		admins:      true,
+		personal:    true,
+		title:       "Revoke an agent",
+		description: "Disable an agent for good, end its credentials and cancel its open runs.",
 	}, revokeAgent)
 	add(s, tool{
 		name: "agents.runs.v1", route: "GET /agents/{name}/runs", admins: true,
@@ -109,7 +114,10 @@ func oneAgent(ctx context.Context, w *call.Work, p *identity.Principal) (agentRe
 }
 
 func issueAgentToken(w *call.Work, p *identity.Principal) {
-	w.Reveal("access_token", w.Directory.Issue(w.Draft, &identity.Credential{Class: identity.ClassAgent, PrincipalID: p.ID}))
+	w.Reveal(
+		"access_token",
+		w.Directory.Issue(w.Draft, &identity.Credential{Class: identity.ClassAgent, PrincipalID: p.ID}),
+	)
 }
 
 type registerAgentInput struct {

@@ -104,7 +104,10 @@ func add[In, Out any](s *set, t tool, handle func(context.Context, *call.Work, I
 		s.Personal = append(s.Personal, t.name)
 	}
 	if method, path, routed := strings.Cut(t.route, " "); routed {
-		s.Manifest.Routes = append(s.Manifest.Routes, &wire.Route{Method: method, Path: path, Tool: t.name, Status: t.status})
+		s.Manifest.Routes = append(
+			s.Manifest.Routes,
+			&wire.Route{Method: method, Path: path, Tool: t.name, Status: t.status},
+		)
 	}
 	s.Manifest.Tools = append(s.Manifest.Tools, declared)
 	s.handlers[t.name] = func(ctx context.Context, w *call.Work) (any, error) {

@@ -17,10 +17,14 @@ func addPluginTools(s *set, f *fleet.Fleet) {
 		title: "List plugins", description: "List bundled and installed plugins, and their state on this node.",
 	}, tools.list)
 	add(s, tool{
-		name: "plugins.install.v1", route: "POST /plugins", status: http.StatusCreated,
-		mutates: true, admins: true, personal: true,
+		name:        "plugins.install.v1",
+		route:       "POST /plugins",
+		status:      http.StatusCreated,
+		mutates:     true,
+		admins:      true,
+		personal:    true,
 		title:       "Install a plugin",
-		description: "Install and enable the binary that has been put, on the host, in the plugin directory under its SHA-256.",
+		description: "Install and enable a binary that is in the plugin directory, named by its SHA-256.",
 	}, tools.install)
 	add(s, tool{
 		name: "plugins.enable.v1", route: "POST /plugins/{name}/enable", mutates: true, admins: true, personal: true,
@@ -73,5 +77,7 @@ func (t pluginTools) applied(w *call.Work, name string) pluginResult {
 		t.fleet.Apply(context.WithoutCancel(ctx), name)
 		return json.Marshal(pluginResult{Plugin: t.fleet.Status(name)})
 	}
-	return pluginResult{Plugin: fleet.Status{Name: name, Enabled: w.Tool.Name != "plugins.disable.v1" && !t.fleet.Pinned()}}
+	return pluginResult{
+		Plugin: fleet.Status{Name: name, Enabled: w.Tool.Name != "plugins.disable.v1" && !t.fleet.Pinned()},
+	}
 }

@@ -14,12 +14,18 @@ import (
 
 func addRunTools(s *set) {
 	add(s, tool{
-		name: "runs.start.v1", portable: "start_run", title: "Start a run", mutates: true,
-		description: "Open a run for a piece of work. Pass its run_id to each change that you make, to record it there.",
+		name:        "runs.start.v1",
+		portable:    "start_run",
+		title:       "Start a run",
+		mutates:     true,
+		description: "Open a run for a piece of work. Pass its run_id with each change, to record it there.",
 	}, startRun)
 	add(s, tool{
-		name: "runs.record.v1", portable: "record_run", title: "Add a note to a run", mutates: true,
-		description: "Note a finding or an outside effect in your open run. Changes made here are recorded without this.",
+		name:        "runs.record.v1",
+		portable:    "record_run",
+		title:       "Add a note to a run",
+		mutates:     true,
+		description: "Note a finding or an outside effect in your open run. Changes made here need no note.",
 	}, recordRun)
 	add(s, tool{
 		name: "runs.finish.v1", portable: "finish_run", title: "Finish a run", mutates: true,
@@ -143,7 +149,11 @@ func listRuns(ctx context.Context, w *call.Work, principalID string, in RunFilte
 	if err != nil {
 		return runList{}, err
 	}
-	runs, err := call.ShowAll(ctx, page.Items, func(ctx context.Context, r *ledger.Run) (run, error) { return showRun(ctx, w, r) })
+	runs, err := call.ShowAll(
+		ctx,
+		page.Items,
+		func(ctx context.Context, r *ledger.Run) (run, error) { return showRun(ctx, w, r) },
+	)
 	return runList{Runs: runs, More: more(page)}, err
 }
 
@@ -174,7 +184,12 @@ func getOwnRun(ctx context.Context, w *call.Work, in getRunInput) (runHistory, e
 	return history(ctx, w, stored, in.request())
 }
 
-func history(ctx context.Context, w *call.Work, stored *ledger.Run, request paging.Request) (result runHistory, err error) {
+func history(
+	ctx context.Context,
+	w *call.Work,
+	stored *ledger.Run,
+	request paging.Request,
+) (result runHistory, err error) {
 	if result.Run, err = showRun(ctx, w, stored); err != nil {
 		return result, err
 	}

@@ -172,26 +172,30 @@ func listFailedDeliveries(ctx context.Context, w *call.Work, in Backward) (list 
 		return list, err
 	}
 	list.More = more(page)
-	list.Deliveries, err = call.ShowAll(ctx, page.Items, func(ctx context.Context, job *outbox.Job) (shown delivery, err error) {
-		shown = delivery{
-			ID:          job.ID,
-			Kind:        job.Kind,
-			Destination: cmp.Or(job.Destination, job.FollowUp),
-			RunID:       job.RunID,
-			Outcome:     cmp.Or(job.Outcome, "retrying"),
-			HTTPStatus:  job.HTTPStatus,
-			Reason:      job.Reason,
-			CreatedAt:   moment(job.CreatedAt),
-		}
-		if job.Kind == outbox.Mail {
-			if shown.Destination, err = w.Directory.Username(ctx, w.Draft, job.Destination); err != nil {
-				return shown, err
+	list.Deliveries, err = call.ShowAll(
+		ctx,
+		page.Items,
+		func(ctx context.Context, job *outbox.Job) (shown delivery, err error) {
+			shown = delivery{
+				ID:          job.ID,
+				Kind:        job.Kind,
+				Destination: cmp.Or(job.Destination, job.FollowUp),
+				RunID:       job.RunID,
+				Outcome:     cmp.Or(job.Outcome, "retrying"),
+				HTTPStatus:  job.HTTPStatus,
+				Reason:      job.Reason,
+				CreatedAt:   moment(job.CreatedAt),
 			}
-		}
-		if !job.Private {
-			shown.Principal, err = w.Directory.Username(ctx, w.Draft, job.PrincipalID)
-		}
-		return shown, err
-	})
+			if job.Kind == outbox.Mail {
+				if shown.Destination, err = w.Directory.Username(ctx, w.Draft, job.Destination); err != nil {
+					return shown, err
+				}
+			}
+			if !job.Private {
+				shown.Principal, err = w.Directory.Username(ctx, w.Draft, job.PrincipalID)
+			}
+			return shown, err
+		},
+	)
 	return list, err
 }

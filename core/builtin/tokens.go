@@ -14,8 +14,13 @@ import (
 
 func addTokenTools(s *set) {
 	add(s, tool{
-		name: "tokens.create.v1", route: "POST /tokens", status: http.StatusCreated, mutates: true, personal: true,
-		title: "Create a personal token", description: "Create a token that acts as you. It is shown only in this answer.",
+		name:        "tokens.create.v1",
+		route:       "POST /tokens",
+		status:      http.StatusCreated,
+		mutates:     true,
+		personal:    true,
+		title:       "Create a personal token",
+		description: "Create a token that acts as you. It is shown only in this answer.",
 	}, createToken)
 	add(s, tool{
 		name: "tokens.list.v1", route: "GET /tokens", personal: true,

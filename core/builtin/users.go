@@ -22,8 +22,13 @@ func addUserTools(s *set, passwordLink func(string) string) {
 		title: "List people", description: "List people by username.",
 	}, listUsers)
 	add(s, tool{
-		name: "users.update.v1", route: "PATCH /users/{username}", mutates: true, admins: true, personal: true,
-		title: "Change a person", description: "Change a person. Disabling ends their credentials and suspends their agents.",
+		name:        "users.update.v1",
+		route:       "PATCH /users/{username}",
+		mutates:     true,
+		admins:      true,
+		personal:    true,
+		title:       "Change a person",
+		description: "Change a person. Disabling ends their credentials and suspends their agents.",
 	}, updateUser)
 	add(s, tool{
 		name: "users.password_link.v1", route: "POST /users/{username}/password-link",

@@ -34,7 +34,8 @@ func (c *call) limit() error {
 	principal := c.Caller.Principal.ID
 	if c.tool != nil {
 		if wait := c.limits.toolCalls.Take(principal, c.tool.Name); wait > 0 {
-			return fault.Wait(wait, fmt.Sprintf("over the limit of %d calls a minute to one tool", c.options.ToolRateLimit))
+			return fault.Wait(wait,
+				fmt.Sprintf("over the limit of %d calls a minute to one tool", c.options.ToolRateLimit))
 		}
 	}
 	if wait := c.limits.calls.Take(principal, ""); wait > 0 {

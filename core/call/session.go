@@ -90,7 +90,11 @@ func (p *Pipeline) SignIn(ctx context.Context, username, password string, from n
 }
 
 // startSession commits a session for the person whom prove returns.
-func (p *Pipeline) startSession(ctx context.Context, tool string, prove func(*ledger.Draft) (*identity.Principal, error)) (Session, error) {
+func (p *Pipeline) startSession(
+	ctx context.Context,
+	tool string,
+	prove func(*ledger.Draft) (*identity.Principal, error),
+) (Session, error) {
 	var session Session
 	err := p.stores.Ledger.Transact(ctx, func(d *ledger.Draft) error {
 		person, err := prove(d)

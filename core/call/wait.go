@@ -107,7 +107,8 @@ func (c *call) awaitDelivery(ctx context.Context) error {
 		// The call has committed, so failing to look is no reason to fail it.
 		w.Reveal("status", "pending")
 	case job.Outcome == outbox.Unknown:
-		return fault.New(fault.OutcomeUnknown, "it may have reached its target, and will not be sent again: %s", job.Reason)
+		return fault.New(fault.OutcomeUnknown,
+			"it may have reached its target, and will not be sent again: %s", job.Reason)
 	default:
 		w.Reveal("status", job.Outcome)
 		w.Reveal("response", job.Response)

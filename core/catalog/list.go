@@ -21,7 +21,10 @@ func (n Narrowing) Keeps(tool *Tool) bool {
 	if n.ReadOnly && tool.Mutates {
 		return false
 	}
-	names := strings.FieldsFunc(strings.ToLower(n.Toolsets), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	names := strings.FieldsFunc(
+		strings.ToLower(n.Toolsets),
+		func(r rune) bool { return r == ',' || unicode.IsSpace(r) },
+	)
 	return len(names) == 0 || slices.Contains(names, tool.Plugin)
 }
 

@@ -96,7 +96,8 @@ func (c *Catalog) defineRoute(p *Plugin, declared *wire.Route) (*Route, error) {
 		same := other.Method == route.Method && shape(other.Path) == shape(route.Path)
 		// A fixed segment beats a variable, so a plugin under one of the core's
 		// roots could take requests that carry passwords.
-		trespass := p.builtin == nil && c.plugins[other.Tool.Plugin].builtin != nil && root(other.Path) == root(route.Path)
+		trespass := p.builtin == nil && c.plugins[other.Tool.Plugin].builtin != nil &&
+			root(other.Path) == root(route.Path)
 		if same || trespass {
 			return nil, fmt.Errorf("it clashes with %s %s of %s", other.Method, other.Path, other.Tool.Name)
 		}

@@ -28,7 +28,7 @@ const (
 		`"description":"Unique to this change. Reuse it on a retry, and the change happens once."}`
 	runSchema     = `{"type":"string","description":"The open run to record this in."}`
 	confirmSchema = `{"type":"boolean","description":"Must be true: this is destructive."}`
-	waitSchema    = `{"type":"integer","minimum":0,"maximum":50,"description":"Wait up to this long for something new."}`
+	waitSchema    = `{"type":"integer","minimum":0,"maximum":50,"description":"Wait this long for news."}`
 
 	defaultTimeout = 30 * time.Second
 	longestTimeout = 10 * time.Minute

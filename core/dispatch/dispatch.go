@@ -168,9 +168,18 @@ func (p *Dispatcher) work(lifetime context.Context, job *outbox.Job) {
 
 // advance commits what change does to a job, unless another node has moved it
 // on since it was seen. It returns the job as changed, or nil.
-func (p *Dispatcher) advance(ctx context.Context, seen *outbox.Job, change func(*ledger.Draft, *outbox.Job) error) (job *outbox.Job, err error) {
+func (p *Dispatcher) advance(
+	ctx context.Context,
+	seen *outbox.Job,
+	change func(*ledger.Draft, *outbox.Job) error,
+) (job *outbox.Job, err error) {
 	err = p.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
-		if job, err = outbox.Get(ctx, d, seen.ID); job == nil || job.Stage != seen.Stage || job.Attempts != seen.Attempts {
+		if job, err = outbox.Get(
+			ctx,
+			d,
+			seen.ID,
+		); job == nil || job.Stage != seen.Stage ||
+			job.Attempts != seen.Attempts {
 			job = nil
 			return err
 		}

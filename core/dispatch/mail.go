@@ -67,7 +67,12 @@ func NewMailer(smtpURL, from string) (*Mailer, error) {
 
 // prepareMail looks the address up only now, and sends nothing to somebody who
 // can no longer read what the mail is about.
-func (p *Dispatcher) prepareMail(ctx context.Context, d *ledger.Draft, job *outbox.Job, payload outbox.Payload) (sender, error) {
+func (p *Dispatcher) prepareMail(
+	ctx context.Context,
+	d *ledger.Draft,
+	job *outbox.Job,
+	payload outbox.Payload,
+) (sender, error) {
 	recipient, err := p.Directory.Get(ctx, d, job.Destination)
 	if err != nil {
 		return nil, err
@@ -89,7 +94,13 @@ func (p *Dispatcher) prepareMail(ctx context.Context, d *ledger.Draft, job *outb
 	}, nil
 }
 
-func (p *Dispatcher) mayRead(ctx context.Context, d *ledger.Draft, reader *identity.Principal, job *outbox.Job, payload outbox.Payload) (bool, error) {
+func (p *Dispatcher) mayRead(
+	ctx context.Context,
+	d *ledger.Draft,
+	reader *identity.Principal,
+	job *outbox.Job,
+	payload outbox.Payload,
+) (bool, error) {
 	all := p.pipeline.Catalog()
 	rights := p.Authority.For(&identity.Caller{Principal: reader, Credential: &identity.Credential{}}, all.Kinds, d)
 	if payload.RecordID == "" {

@@ -25,7 +25,12 @@ const (
 	shortestSecret = 4
 )
 
-func (p *Dispatcher) prepareRequest(ctx context.Context, d *ledger.Draft, job *outbox.Job, payload outbox.Payload) (sender, error) {
+func (p *Dispatcher) prepareRequest(
+	ctx context.Context,
+	d *ledger.Draft,
+	job *outbox.Job,
+	payload outbox.Payload,
+) (sender, error) {
 	target, err := p.Outbox.Target(ctx, d, job.Destination)
 	if err != nil {
 		return nil, err
@@ -39,7 +44,7 @@ func (p *Dispatcher) prepareRequest(ctx context.Context, d *ledger.Draft, job *o
 	}
 	endpoint, err := p.Outbox.Endpoint(target)
 	if err != nil {
-		return refuse(outbox.Failed, "not sent: the target's address could not be opened"), nil //nolint:nilerr // It is the job that fails.
+		return refuse(outbox.Failed, "not sent: "+err.Error()), nil //nolint:nilerr // It is the job that fails.
 	}
 
 	request := outbound.Request{
@@ -68,12 +73,19 @@ func judge(response *outbound.Response, err error, secrets []string) result {
 	case errors.Is(err, outbound.ErrNotSent):
 		return result{outcome: outbox.Failed, reason: redact(err.Error(), secrets)}
 	case errors.Is(err, context.DeadlineExceeded):
-		return result{outcome: outbox.Unknown, reason: fmt.Sprintf("the target did not answer within %s", outbound.Timeout)}
+		return result{
+			outcome: outbox.Unknown,
+			reason:  fmt.Sprintf("the target did not answer within %s", outbound.Timeout),
+		}
 	case err != nil:
 		return result{outcome: outbox.Unknown, reason: "the connection ended with no valid answer from the target"}
 	}
 	text := printable(redact(string(response.Body), secrets))
-	r := result{outcome: outbox.Succeeded, httpStatus: response.Status, response: fmt.Sprintf("%.*s", maxResponse, text)}
+	r := result{
+		outcome:    outbox.Succeeded,
+		httpStatus: response.Status,
+		response:   fmt.Sprintf("%.*s", maxResponse, text),
+	}
 	if response.Cut || len(r.response) < len(text) {
 		r.response += " [cut]"
 	}
@@ -97,7 +109,9 @@ func urlSecrets(text string) (secrets []string) {
 	for _, values := range parsed.Query() {
 		secrets = append(secrets, values...)
 	}
-	return append(secrets, slices.DeleteFunc(strings.Split(parsed.Path, "/"), func(s string) bool { return len(s) <= longestWord })...)
+	return append(
+		secrets,
+		slices.DeleteFunc(strings.Split(parsed.Path, "/"), func(s string) bool { return len(s) <= longestWord })...)
 }
 
 // redact blanks the secrets that a target echoes, plainly or inside JSON.

@@ -69,7 +69,8 @@ func (f *Fleet) installed(name, sha256 string) host.Spec {
 
 func choose(d *ledger.Draft, c choice) {
 	d.Stage(database.SQL(`INSERT INTO plugins (name, enabled, sha256) VALUES (?, ?, ?)
-		ON CONFLICT (name) DO UPDATE SET enabled = excluded.enabled, sha256 = excluded.sha256`, c.Name, c.Enabled, c.SHA256))
+		ON CONFLICT (name) DO UPDATE SET enabled = excluded.enabled, sha256 = excluded.sha256`,
+		c.Name, c.Enabled, c.SHA256))
 	d.Touch(setKey)
 }
 
@@ -123,7 +124,8 @@ func (f *Fleet) Disable(ctx context.Context, d *ledger.Draft, name string) error
 		return err
 	}
 	if dependents := f.pipeline.Catalog().Dependents(name); len(dependents) > 0 {
-		return fault.New(fault.Conflict, "%s is needed by %s; disable those first", name, strings.Join(dependents, ", "))
+		return fault.New(fault.Conflict, "%s is needed by %s; disable those first", name,
+			strings.Join(dependents, ", "))
 	}
 	choose(d, choice{Name: name, SHA256: m.spec.SHA256})
 	d.Effect("disabled plugin", name)

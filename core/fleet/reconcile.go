@@ -48,7 +48,11 @@ func (f *Fleet) reconcile(ctx context.Context, retry string) (*ledger.Draft, err
 
 // startMissing gives each enabled member a process or a failure, and returns
 // the processes that are new.
-func (f *Fleet) startMissing(ctx context.Context, members, before map[string]member, retry string) map[string]*host.Plugin {
+func (f *Fleet) startMissing(
+	ctx context.Context,
+	members, before map[string]member,
+	retry string,
+) map[string]*host.Plugin {
 	var mutex sync.Mutex
 	var starting sync.WaitGroup
 	started := map[string]*host.Plugin{}

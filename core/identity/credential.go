@@ -173,18 +173,33 @@ func (dir *Directory) Credential(ctx context.Context, d *ledger.Draft, id string
 }
 
 // Tokens returns a page of a person's tokens, oldest first.
-func (dir *Directory) Tokens(ctx context.Context, d *ledger.Draft, personID string, request paging.Request) (paging.Page[*Credential], error) {
+func (dir *Directory) Tokens(
+	ctx context.Context,
+	d *ledger.Draft,
+	personID string,
+	request paging.Request,
+) (paging.Page[*Credential], error) {
 	query := d.DB.NewSelect().Model((*Credential)(nil)).Where("principal_id = ? AND class = ?", personID, ClassPersonal)
 	return dir.listTokens(ctx, query, personID, request)
 }
 
 // PublishingTokens returns a page of a scope's tokens, oldest first.
-func (dir *Directory) PublishingTokens(ctx context.Context, d *ledger.Draft, scopeID string, request paging.Request) (paging.Page[*Credential], error) {
+func (dir *Directory) PublishingTokens(
+	ctx context.Context,
+	d *ledger.Draft,
+	scopeID string,
+	request paging.Request,
+) (paging.Page[*Credential], error) {
 	query := d.DB.NewSelect().Model((*Credential)(nil)).Where("scope_id = ? AND scope_id <> ''", scopeID)
 	return dir.listTokens(ctx, query, scopeID, request)
 }
 
-func (dir *Directory) listTokens(ctx context.Context, query *bun.SelectQuery, ownerID string, request paging.Request) (paging.Page[*Credential], error) {
+func (dir *Directory) listTokens(
+	ctx context.Context,
+	query *bun.SelectQuery,
+	ownerID string,
+	request paging.Request,
+) (paging.Page[*Credential], error) {
 	page, err := paging.Select(ctx, query, request, paging.Order[*Credential, string]{
 		Query:  []any{"tokens", ownerID},
 		Column: "id",

@@ -23,7 +23,12 @@ type OutsideToken struct {
 
 // AuthenticateOutside returns the agent behind an outside provider's token or,
 // from the gateway alone, behind the one subject that it calls for.
-func (dir *Directory) AuthenticateOutside(ctx context.Context, d *ledger.Draft, token OutsideToken, onBehalfOf []string) (*Caller, error) {
+func (dir *Directory) AuthenticateOutside(
+	ctx context.Context,
+	d *ledger.Draft,
+	token OutsideToken,
+	onBehalfOf []string,
+) (*Caller, error) {
 	subject, delegated := token.Subject, len(onBehalfOf) > 0
 	switch {
 	case delegated && !token.Gateway:
@@ -40,8 +45,17 @@ func (dir *Directory) AuthenticateOutside(ctx context.Context, d *ledger.Draft, 
 	if agent == nil || !agent.Enabled {
 		return nil, fault.New(fault.Unauthenticated, "no enabled agent has the oauth_subject %.80q", subject)
 	}
-	credential := &Credential{ID: agent.ID, Class: ClassOutside, PrincipalID: agent.ID, ExpiresAt: token.Expires.UnixMicro()}
-	caller, err := dir.Verify(ctx, d, &Caller{Principal: agent, Credential: credential, Door: DoorMCP, Gateway: token.Gateway})
+	credential := &Credential{
+		ID:          agent.ID,
+		Class:       ClassOutside,
+		PrincipalID: agent.ID,
+		ExpiresAt:   token.Expires.UnixMicro(),
+	}
+	caller, err := dir.Verify(
+		ctx,
+		d,
+		&Caller{Principal: agent, Credential: credential, Door: DoorMCP, Gateway: token.Gateway},
+	)
 	if err == nil {
 		dir.noteUse(credential, d.Now)
 	}

@@ -37,7 +37,8 @@ func startHashing(ctx context.Context) (done func(), err error) {
 // HashPassword checks a new password and returns its hash.
 func HashPassword(ctx context.Context, password string) (string, error) {
 	if length := utf8.RuneCountInString(password); length < minPassword || length > maxPassword {
-		return "", fault.New(fault.InvalidArgument, "a password must have %d to %d characters", minPassword, maxPassword)
+		return "", fault.New(fault.InvalidArgument, "a password must have %d to %d characters", minPassword,
+			maxPassword)
 	}
 	done, err := startHashing(ctx)
 	if err != nil {
@@ -50,7 +51,12 @@ func HashPassword(ctx context.Context, password string) (string, error) {
 
 // SetPassword stages the caller's new password. It ends the person's password
 // links, and every sign-in but the caller's own.
-func (dir *Directory) SetPassword(ctx context.Context, d *ledger.Draft, caller *Caller, password string) (*Principal, error) {
+func (dir *Directory) SetPassword(
+	ctx context.Context,
+	d *ledger.Draft,
+	caller *Caller,
+	password string,
+) (*Principal, error) {
 	hash, err := HashPassword(ctx, password)
 	if err != nil {
 		return nil, err

@@ -197,7 +197,12 @@ func (dir *Directory) BySubject(ctx context.Context, d *ledger.Draft, subject st
 
 // Change stages what change does to a copy of the principal, and returns that
 // copy. Disabling a principal ends its credentials.
-func (dir *Directory) Change(ctx context.Context, d *ledger.Draft, old *Principal, change func(*Principal)) (*Principal, error) {
+func (dir *Directory) Change(
+	ctx context.Context,
+	d *ledger.Draft,
+	old *Principal,
+	change func(*Principal),
+) (*Principal, error) {
 	changed := *old
 	change(&changed)
 	if err := changed.check(); err != nil {
@@ -254,7 +259,12 @@ type Filter struct {
 }
 
 // List returns a page of people and agents, by username.
-func (dir *Directory) List(ctx context.Context, d *ledger.Draft, filter Filter, request paging.Request) (paging.Page[*Principal], error) {
+func (dir *Directory) List(
+	ctx context.Context,
+	d *ledger.Draft,
+	filter Filter,
+	request paging.Request,
+) (paging.Page[*Principal], error) {
 	d.Depend(directoryKey)
 	query := d.DB.NewSelect().Model((*Principal)(nil)).Where("kind <> ?", Publisher)
 	if filter.Kind != "" {

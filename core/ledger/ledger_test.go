@@ -155,7 +155,13 @@ func TestOldResultsAreErasedAndTheirKeysKept(t *testing.T) {
 			d.Entry = entry
 			precedent, err := d.Precedent(t.Context())
 			if err != nil || precedent == nil || string(precedent.Result) != step.want {
-				t.Fatalf("after %d days the precedent is %+v, %v; want the result %q", step.days, precedent, err, step.want)
+				t.Fatalf(
+					"after %d days the precedent is %+v, %v; want the result %q",
+					step.days,
+					precedent,
+					err,
+					step.want,
+				)
 			}
 		}
 	})

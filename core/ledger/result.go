@@ -29,11 +29,24 @@ func (e *Entry) idempotencyKey() Key {
 // If another uses the key before the draft commits, the draft goes stale.
 func (d *Draft) Precedent(ctx context.Context) (*Precedent, error) {
 	d.Depend(d.Entry.idempotencyKey())
-	query := database.SQL(`SELECT tool, fingerprint, scope_id, reports, body FROM ledger LEFT JOIN results USING (sequence)
+	query := database.SQL(
+		`SELECT tool, fingerprint, scope_id, reports, body FROM ledger LEFT JOIN results USING (sequence)
 		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ? AND idempotency_key <> ''`,
-		d.Entry.PrincipalID, d.Entry.ClientID, d.Entry.Key)
+		d.Entry.PrincipalID,
+		d.Entry.ClientID,
+		d.Entry.Key,
+	)
 	var p Precedent
-	if found, err := d.DB.Row(ctx, query, &p.Tool, &p.Fingerprint, &p.ScopeID, &p.Reports, &p.Result); !found || err != nil {
+	if found, err := d.DB.Row(
+		ctx,
+		query,
+		&p.Tool,
+		&p.Fingerprint,
+		&p.ScopeID,
+		&p.Reports,
+		&p.Result,
+	); !found ||
+		err != nil {
 		return nil, err
 	}
 	return &p, nil

@@ -97,7 +97,12 @@ type RunFilter struct {
 }
 
 // List returns a page of runs, newest first.
-func (r *Runs) List(ctx context.Context, d *Draft, filter RunFilter, request paging.Request) (paging.Page[*Run], error) {
+func (r *Runs) List(
+	ctx context.Context,
+	d *Draft,
+	filter RunFilter,
+	request paging.Request,
+) (paging.Page[*Run], error) {
 	query := d.DB.NewSelect().Model((*Run)(nil))
 	if filter.PrincipalID != "" {
 		query.Where("principal_id = ?", filter.PrincipalID)

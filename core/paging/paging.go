@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// DefaultLimit and MaxLimit count a page's items.
-	DefaultLimit = 50
-	MaxLimit     = 200
+	defaultLimit = 50
+	// MaxLimit bounds a page's items.
+	MaxLimit = 200
 
 	maxBytes = 64 << 10
 	// itemOverhead stands for the id, names and times that each item is shown with.
@@ -43,7 +43,7 @@ type Request struct {
 func (r Request) Count() (int, error) {
 	switch {
 	case r.Limit == 0:
-		return DefaultLimit, nil
+		return defaultLimit, nil
 	case r.Limit < 0 || r.Limit > MaxLimit:
 		return 0, fault.New(fault.InvalidArgument, "limit must be from 1 to %d", MaxLimit)
 	}
@@ -109,7 +109,12 @@ type Order[T, V any] struct {
 }
 
 // Select returns a page of a query's rows.
-func Select[T, V any](ctx context.Context, query *bun.SelectQuery, request Request, order Order[T, V]) (Page[T], error) {
+func Select[T, V any](
+	ctx context.Context,
+	query *bun.SelectQuery,
+	request Request,
+	order Order[T, V],
+) (Page[T], error) {
 	return Fetch(request, order, func(after *V, count int) (items []T, err error) {
 		comparison, direction := " > ?", ""
 		if order.Descending {
@@ -125,7 +130,11 @@ func Select[T, V any](ctx context.Context, query *bun.SelectQuery, request Reque
 
 // Fetch returns a page of what fetch finds. That is at least count items, if
 // there are so many, from the start or after the given value.
-func Fetch[T, V any](request Request, order Order[T, V], fetch func(after *V, count int) ([]T, error)) (Page[T], error) {
+func Fetch[T, V any](
+	request Request,
+	order Order[T, V],
+	fetch func(after *V, count int) ([]T, error),
+) (Page[T], error) {
 	var page Page[T]
 	limit, err := request.Count()
 	if err != nil {

@@ -93,7 +93,8 @@ func (s *Session) selectOne(ctx context.Context, c *Collection, where string, ar
 func (c *Collection) parseKey(w *wire.Key) (uniqueKey, error) {
 	x := c.indexes[w.GetIndex()]
 	if x == nil || !x.unique || len(w.Values) != len(x.fields) {
-		return uniqueKey{}, fmt.Errorf("%s has no unique index %q of %d fields", c.Table, w.GetIndex(), len(w.GetValues()))
+		return uniqueKey{}, fmt.Errorf("%s has no unique index %q of %d fields", c.Table, w.GetIndex(),
+			len(w.GetValues()))
 	}
 	values, err := x.parse(w.Values)
 	return uniqueKey{collection: c, index: x, scopeID: w.ScopeId, values: values}, err

@@ -36,7 +36,13 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 
 		kinds := access.BuiltinKinds()
 		must(t, kinds.Add("test", &wire.ScopeKind{Name: "shelf", Roles: []string{"owner"}}))
-		must(t, kinds.Add("test", &wire.ScopeKind{Name: "box", Roles: []string{"owner"}, Parents: []*wire.Parent{{Kind: "shelf"}}}))
+		must(
+			t,
+			kinds.Add(
+				"test",
+				&wire.ScopeKind{Name: "box", Roles: []string{"owner"}, Parents: []*wire.Parent{{Kind: "shelf"}}},
+			),
+		)
 		notes, err := records.Define("test", &wire.Collection{Name: "notes", Kind: "box", Fields: []*wire.Field{
 			{Name: "text", Type: wire.FieldType_FIELD_TYPE_TEXT, Search: true},
 		}}, kinds)
@@ -45,7 +51,10 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 		must(t, tables.Prepare(ctx, map[string]*records.Collection{"notes": notes}))
 
 		authority := access.New(identity.NewDirectory())
-		caller := &identity.Caller{Principal: &identity.Principal{ID: "me", Kind: identity.Person}, Credential: &identity.Credential{}}
+		caller := &identity.Caller{
+			Principal:  &identity.Principal{ID: "me", Kind: identity.Person},
+			Credential: &identity.Credential{},
+		}
 		fill := func(count int) (shelf string) {
 			must(t, l.Transact(ctx, func(d *ledger.Draft) error {
 				d.Entry.Tool = "test"
@@ -55,7 +64,14 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 				must(t, rights.CreateScope(ctx, "test", &wire.CreateScope{Id: box, Kind: "box", ParentId: shelf}))
 				session := records.NewSession(db.Dialect, nil, d, rights)
 				for range count {
-					must(t, session.Insert(ctx, notes, &wire.Insert{Id: d.NewID(), ScopeId: box, Fields: []byte(`{"text":"word"}`)}))
+					must(
+						t,
+						session.Insert(
+							ctx,
+							notes,
+							&wire.Insert{Id: d.NewID(), ScopeId: box, Fields: []byte(`{"text":"word"}`)},
+						),
+					)
 				}
 				d.KeepResult([]byte(`{"text":"word"}`), nil)
 				return nil
@@ -70,7 +86,9 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 		}))
 
 		must(t, tables.PurgeDeletedScopes(ctx))
-		for table, want := range map[string]int{`"test.notes"`: 3, `"test.notes:terms"`: 3, "results": 1, "grants": 2, "scopes": 3} {
+		for table, want := range map[string]int{
+			`"test.notes"`: 3, `"test.notes:terms"`: 3, "results": 1, "grants": 2, "scopes": 3,
+		} {
 			var count int
 			_, err := db.Reader().Row(ctx, database.SQL(fmt.Sprint("SELECT count(*) FROM ", table)), &count)
 			if err != nil || count != want {

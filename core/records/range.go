@@ -2,6 +2,7 @@ package records
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -188,7 +189,7 @@ func (p *plan) placeFields() []*field {
 	if p.read.Changes {
 		return []*field{changedField}
 	}
-	return append(p.order[:len(p.order):len(p.order)], p.collection.byName["position"])
+	return append(slices.Clip(p.order), p.collection.byName["position"])
 }
 
 func (p *plan) nextCursor(page paging.Page[*Record]) string {

@@ -104,8 +104,9 @@ func (r *Record) JSON() []byte {
 		out = append(append(append(out, '"'), f.Name...), '"', ':')
 		out = f.appendJSON(out, r.values[i])
 	}
-	r.encoded = append(out, '}')
-	return r.encoded
+	out = append(out, '}')
+	r.encoded = out
+	return out
 }
 
 // References returns the ids that one of the record's fields holds.

@@ -29,7 +29,12 @@ func (s *Session) seal(r, old *Record) {
 
 // Unseal returns a sealed field of a record in a scope, or nil if it is empty.
 // It is for the outbox alone.
-func (s *Session) Unseal(ctx context.Context, c *Collection, w *wire.SealedMember, scopeID string) (jsontext.Value, error) {
+func (s *Session) Unseal(
+	ctx context.Context,
+	c *Collection,
+	w *wire.SealedMember,
+	scopeID string,
+) (jsontext.Value, error) {
 	f := c.byName[w.Field]
 	if f == nil || !f.Sealed {
 		return nil, fmt.Errorf("%s has no sealed field %.40q", c.Table, w.Field)

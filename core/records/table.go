@@ -39,7 +39,10 @@ type storedCollection struct {
 
 func (stored *storedCollection) layOut() (*Collection, error) {
 	var declared wire.Collection
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal([]byte(stored.Definition), &declared); err != nil {
+	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(
+		[]byte(stored.Definition),
+		&declared,
+	); err != nil {
 		return nil, err
 	}
 	plugin, _, _ := strings.Cut(stored.Name, ".")
@@ -74,7 +77,11 @@ func (t Tables) Check(ctx context.Context, collections map[string]*Collection) e
 }
 
 // stageTables returns the collections whose rows must then be indexed again.
-func (t Tables) stageTables(ctx context.Context, d *ledger.Draft, collections map[string]*Collection) (unindexed []*Collection, err error) {
+func (t Tables) stageTables(
+	ctx context.Context,
+	d *ledger.Draft,
+	collections map[string]*Collection,
+) (unindexed []*Collection, err error) {
 	for _, name := range slices.Sorted(maps.Keys(collections)) {
 		c := collections[name]
 		indexed, err := t.stageTable(ctx, d, c)
@@ -116,7 +123,8 @@ func (t Tables) stageTable(ctx context.Context, d *ledger.Draft, c *Collection) 
 	}
 	d.Stage(t.alterTable(old, c)...)
 	d.Stage(database.SQL(`INSERT INTO collections (name, definition, indexed) VALUES (?, ?, ?)
-		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, c.Table, protojson.Format(c.Collection), indexed))
+		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`,
+		c.Table, protojson.Format(c.Collection), indexed))
 	d.Touch(tableKey(c.Table))
 	d.Entry.Tool = "collections.prepare"
 	d.Effect("prepared the table", c.Table)
@@ -260,7 +268,12 @@ func (t Tables) reindex(ctx context.Context, c *Collection) error {
 	return nil
 }
 
-func (c *Collection) selectSlice(ctx context.Context, d *ledger.Draft, where string, arg any) (records []*Record, err error) {
+func (c *Collection) selectSlice(
+	ctx context.Context,
+	d *ledger.Draft,
+	where string,
+	arg any,
+) (records []*Record, err error) {
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s LIMIT %d", c.columns, database.Quote(c.Table), where, slice)
 	err = d.DB.Read(ctx, database.SQL(query, arg), func(rows database.Rows) error {
 		for rows.Next() {

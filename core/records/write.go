@@ -143,7 +143,8 @@ func (s *Session) blank(key uniqueKey, id string) (*Record, error) {
 		if f.stamp == nil {
 			values[f.place] = key.values[i]
 		} else if key.values[i] != s.rights.Caller.Principal.ID {
-			return nil, fault.New(fault.NotFound, "there is no such record of %s, and only its author can create it", c.Name)
+			return nil, fault.New(fault.NotFound,
+				"there is no such record of %s, and only its author can create it", c.Name)
 		}
 	}
 	if !key.exists() {

@@ -57,7 +57,10 @@ func (x *exchange) findTokens(ctx context.Context, find *wire.FindTokens) (*wire
 	page, err := x.Rights.Tokens(ctx, h, pageRequest(find.Paging))
 	answer := paged(page)
 	for _, c := range page.Items {
-		answer.Tokens = append(answer.Tokens, &wire.Token{Id: c.ID, Name: c.Name, CreatedAt: c.CreatedAt, LastUsedAt: c.LastUsedAt})
+		answer.Tokens = append(
+			answer.Tokens,
+			&wire.Token{Id: c.ID, Name: c.Name, CreatedAt: c.CreatedAt, LastUsedAt: c.LastUsedAt},
+		)
 	}
 	return answer, err
 }
@@ -79,7 +82,12 @@ func (x *exchange) findPrincipals(ctx context.Context, find *wire.FindPrincipals
 
 	memberships, err := x.Rights.Memberships(ctx, page.Items)
 	for i, p := range page.Items {
-		account := &wire.Account{Email: p.Email, Description: p.Description, CreatedAt: p.CreatedAt, LastUsedAt: p.LastUsedAt}
+		account := &wire.Account{
+			Email:       p.Email,
+			Description: p.Description,
+			CreatedAt:   p.CreatedAt,
+			LastUsedAt:  p.LastUsedAt,
+		}
 		for _, m := range memberships[p.ID] {
 			if m.Kind.AdminsEnter {
 				grant := &wire.Grant{Scope: showScope(m.Holding), Role: m.Grant.Role, Offered: m.Grant.Offered}
@@ -91,7 +99,10 @@ func (x *exchange) findPrincipals(ctx context.Context, find *wire.FindPrincipals
 	return answer, err
 }
 
-func (x *exchange) principals(ctx context.Context, find *wire.FindPrincipals) (page paging.Page[*identity.Principal], err error) {
+func (x *exchange) principals(
+	ctx context.Context,
+	find *wire.FindPrincipals,
+) (page paging.Page[*identity.Principal], err error) {
 	if len(find.Names) == 0 {
 		filter := identity.Filter{Kind: find.Kind, Contains: find.Contains, EnabledOnly: !find.Details}
 		return x.Directory.List(ctx, x.Draft, filter, pageRequest(find.Paging))

@@ -102,7 +102,8 @@ func (x *exchange) deliver(ctx context.Context, w *wire.Deliver) error {
 		return err
 	}
 	if target == nil || !target.OpenTo(x.Scope.Scope) {
-		return fault.New(fault.NotFound, "no target %.80q is open to %s; ask an administrator to register one", w.Target, x.Scope.Scope)
+		return fault.New(fault.NotFound, "no target %.80q is open to %s; ask an administrator to register one",
+			w.Target, x.Scope.Scope)
 	}
 	payload, err := x.requestBody(ctx, w)
 	if err != nil {

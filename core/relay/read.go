@@ -150,7 +150,12 @@ func pageRequest(p *wire.Paging) paging.Request {
 
 // addRecords adds records to an answer, with those that the expanded fields
 // refer to, and the scopes and authors of all.
-func (x *exchange) addRecords(ctx context.Context, answer *wire.Answer, found []*records.Record, expand []string) error {
+func (x *exchange) addRecords(
+	ctx context.Context,
+	answer *wire.Answer,
+	found []*records.Record,
+	expand []string,
+) error {
 	related, err := x.expand(ctx, found, expand)
 	if err != nil {
 		return err
@@ -184,7 +189,11 @@ func (x *exchange) addRecords(ctx context.Context, answer *wire.Answer, found []
 }
 
 // expand returns the readable records that the given fields refer to.
-func (x *exchange) expand(ctx context.Context, found []*records.Record, fields []string) (related []*records.Record, err error) {
+func (x *exchange) expand(
+	ctx context.Context,
+	found []*records.Record,
+	fields []string,
+) (related []*records.Record, err error) {
 	const maxRelated = 2000
 	if len(found) == 0 {
 		return nil, nil
@@ -196,23 +205,28 @@ func (x *exchange) expand(ctx context.Context, found []*records.Record, fields [
 		if target == nil || x.plugin.Readable[target.Table] == nil {
 			return nil, fmt.Errorf("field %.40q of %s refers to no collection that it can read", field, from.Table)
 		}
-		for _, record := range found {
-			for _, id := range record.References(field) {
-				if asked[id] {
-					continue
-				}
-				if asked[id] = true; len(asked) > maxRelated {
-					return nil, fault.New(fault.TooLarge, "the page refers to over %d records; lower the limit", maxRelated)
-				}
-				other, err := x.Records.Get(ctx, target, id)
-				if err != nil {
-					return nil, err
-				}
-				if other != nil {
-					related = append(related, other)
-				}
+		for _, id := range references(found, field) {
+			if asked[id] {
+				continue
+			}
+			if asked[id] = true; len(asked) > maxRelated {
+				return nil, fault.New(fault.TooLarge, "the page refers to over %d records; lower the limit", maxRelated)
+			}
+			other, err := x.Records.Get(ctx, target, id)
+			if err != nil {
+				return nil, err
+			}
+			if other != nil {
+				related = append(related, other)
 			}
 		}
 	}
 	return related, nil
+}
+
+func references(found []*records.Record, field string) (ids []string) {
+	for _, record := range found {
+		ids = append(ids, record.References(field)...)
+	}
+	return ids
 }

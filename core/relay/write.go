@@ -19,7 +19,8 @@ func (x *exchange) stage(ctx context.Context, writes []*wire.Write) error {
 		return x.misconduct(errors.New("a query returned writes"))
 	}
 	if len(writes) > wire.MaxWrites {
-		return fault.New(fault.TooLarge, "the call would make %d writes, and the limit is %d", len(writes), wire.MaxWrites)
+		return fault.New(fault.TooLarge, "the call would make %d writes, and the limit is %d", len(writes),
+			wire.MaxWrites)
 	}
 	for _, write := range writes {
 		switch err := x.write(ctx, write); {

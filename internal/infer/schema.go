@@ -6,6 +6,7 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"strconv"
 	"strings"
@@ -30,7 +31,9 @@ func Schema(t reflect.Type, input bool) ([]byte, error) {
 	if t.Kind() != reflect.Struct || isText(t) {
 		return nil, fmt.Errorf("it must be a struct of named fields, not %s", t)
 	}
-	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: fixedSchemas})
+	known := maps.Clone(fixedSchemas)
+	addTextTypes(known, t, map[reflect.Type]bool{})
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +47,24 @@ func Schema(t reflect.Type, input bool) ([]byte, error) {
 	return schema.MarshalJSON()
 }
 
+// addTextTypes describes as a string each type within t that JSON holds as one.
+func addTextTypes(known map[reflect.Type]*jsonschema.Schema, t reflect.Type, seen map[reflect.Type]bool) {
+	if t = Pointee(t); seen[t] || known[t] != nil {
+		return
+	}
+	seen[t] = true
+	switch kind := t.Kind(); {
+	case isText(t):
+		known[t] = &jsonschema.Schema{Type: "string"}
+	case kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map:
+		addTextTypes(known, t.Elem(), seen)
+	case kind == reflect.Struct:
+		for f := range t.Fields() {
+			addTextTypes(known, f.Type, seen)
+		}
+	}
+}
+
 // refine walks an inferred schema beside its type. It drops "null", which the
 // core treats as absence, and applies the mortise tags of an input.
 func refine(schema *jsonschema.Schema, t reflect.Type, input bool) error {
@@ -54,9 +75,7 @@ func refine(schema *jsonschema.Schema, t reflect.Type, input bool) error {
 	}
 	schema.Types = nil
 	switch t = Pointee(t); {
-	case fixedSchemas[t] != nil:
-	case isText(t):
-		*schema = jsonschema.Schema{Type: "string", Description: schema.Description}
+	case fixedSchemas[t] != nil || isText(t):
 	case t.Kind() == reflect.Slice || t.Kind() == reflect.Array:
 		return refine(schema.Items, t.Elem(), input)
 	case t.Kind() == reflect.Map:
