@@ -39,6 +39,15 @@ type Config struct {
 	RateLimit, ToolRateLimit int
 	SMTPURL, MailFrom        string
 
+	// OAuthIssuer, unless it is empty, is the outside provider that the rest of
+	// this group is about. An empty OAuthResource stands for either MCP URL.
+	OAuthIssuer    string
+	OAuthResource  string
+	OAuthScope     string
+	GatewaySubject string
+	OIDCClientID   string
+	OIDCAllow      []string
+
 	Bundled []host.Spec
 	Version string
 	Log     hclog.Logger

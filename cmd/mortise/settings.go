@@ -50,6 +50,10 @@ type serverSettings struct {
 	Plugins        []string     `env:"MORTISE_PLUGINS" placeholder:"NAME" help:"Pin the enabled plugins. Default: the set kept in the database."`
 	RateLimit      int          `env:"MORTISE_RATE_LIMIT" default:"1200" help:"Calls a minute for each principal; 0 is off."`
 	ToolRateLimit  int          `env:"MORTISE_TOOL_RATE_LIMIT" default:"300" help:"Calls a minute for each principal and tool; 0 is off."`
+	SMTPURL        string       `name:"smtp-url" env:"MORTISE_SMTP_URL" placeholder:"URL" help:"The server that sends mail. Default: no mail."`
+	MailFrom       string       `env:"MORTISE_MAIL_FROM" placeholder:"ADDRESS" help:"The sender of that mail."`
+
+	Outside outsideSettings `embed:""`
 }
 
 func (s *serverSettings) config(at *location) (core.Config, error) {
@@ -67,6 +71,11 @@ func (s *serverSettings) config(at *location) (core.Config, error) {
 	config.RateLimit = s.RateLimit
 	config.ToolRateLimit = s.ToolRateLimit
 	config.Plugins = trimmed(s.Plugins)
+	config.SMTPURL = s.SMTPURL
+	config.MailFrom = s.MailFrom
+	if err := s.Outside.apply(&config); err != nil {
+		return config, err
+	}
 	if config.TrustedProxies, err = parseNetworks(trimmed(s.TrustedProxies)); err != nil {
 		return config, err
 	}

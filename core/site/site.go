@@ -26,6 +26,7 @@ type Site struct {
 	reachedAt []origin
 	pages     []origin
 	trusted   []netip.Prefix
+	provider  string
 }
 
 // New returns the site at publicURL, which may be empty only if listen is a
