@@ -21,8 +21,11 @@ TESTFLAGS ?=
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
 
-# Tests build and run programs, whose sources the test cache does not see.
+# Tests build and run programs, whose sources the test cache does not see. Those
+# that lack a program say so in a file, since go test hides skips.
 test:
+	@export MORTISE_TEST_SKIPS="$$(mktemp)"; \
+	trap 'sort -u "$$MORTISE_TEST_SKIPS"; rm "$$MORTISE_TEST_SKIPS"' EXIT; \
 	go test -count=1 $(TESTFLAGS) $(PACKAGES)
 
 vet:

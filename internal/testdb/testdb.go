@@ -13,6 +13,8 @@ import (
 	"os"
 	"sync"
 	"testing"
+
+	"github.com/mortise/mortise/internal/prerequisite"
 )
 
 const (
@@ -84,7 +86,7 @@ func (k Kind) Require(t testing.TB) {
 	}
 	switch err := startOnce(); {
 	case errors.Is(err, errNotInstalled):
-		skip("%v", err)
+		prerequisite.Missing(t, requireVariable, err)
 	case err != nil:
 		t.Fatalf("starting PostgreSQL: %v", err)
 	}
