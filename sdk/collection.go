@@ -18,6 +18,8 @@ type Records[T any] struct {
 	// owner is the plugin that an imported collection belongs to.
 	owner string
 	stamp func(*T) *Record
+	// sealed holds the index of each sealed field of T.
+	sealed [][]int
 }
 
 // stamped is satisfied by a pointer to a struct that embeds Record.
@@ -32,7 +34,14 @@ type stamped[T any] interface {
 // options must include [In].
 func Collection[T any, P stamped[T]](name string, options ...CollectionOption) *Records[T] {
 	stamp := func(value *T) *Record { return P(value).record() }
-	return &Records[T]{name: name, options: options, stamp: stamp}
+	records := &Records[T]{name: name, options: options, stamp: stamp}
+	fields, _ := infer.Fields(reflect.TypeFor[T]()) // declare reports the error.
+	for _, f := range fields {
+		if f.Has("sealed") {
+			records.sealed = append(records.sealed, f.Index)
+		}
+	}
+	return records
 }
 
 // Import declares that a plugin reads a collection that another has [Exported].
@@ -93,6 +102,7 @@ func describeField(f infer.Field) (*wire.Field, error) {
 		Elements: f.Has("elements"),
 		RefersTo: f.Tag["refers"],
 		Audited:  f.Has("audited"),
+		Sealed:   f.Has("sealed"),
 	}
 	isList := described.GetType() == wire.FieldType_FIELD_TYPE_TEXT_LIST
 	isText := described.GetType() == wire.FieldType_FIELD_TYPE_TEXT
@@ -101,6 +111,8 @@ func describeField(f infer.Field) (*wire.Field, error) {
 		return nil, fmt.Errorf("an %s cannot be stored; store its ID", infer.Pointee(f.Type))
 	case (f.Has("search") || f.Has("refers")) && !isText && !isList:
 		return nil, errors.New("search and refers are for a string or a list of strings")
+	case f.Has("sealed") && !isText && described.GetType() != wire.FieldType_FIELD_TYPE_JSON:
+		return nil, errors.New("sealed is for a string, or a value that is kept as JSON")
 	case f.Has("elements") && !isList:
 		return nil, errors.New("elements is for a list of strings")
 	}
@@ -162,10 +174,18 @@ func Exported() CollectionOption {
 	return collectionOption(func(c *wire.Collection) { c.Exported = true })
 }
 
+// A FeedOption is an option for a collection or a query.
+type FeedOption struct{}
+
 // Feed lets a collection be read in order of change, with [Range.Changes].
-func Feed() CollectionOption {
-	return collectionOption(func(c *wire.Collection) { c.Feed = true })
-}
+//
+// It gives a query the argument wait_seconds. While the query's ranges in
+// rising order all come up empty, the core waits for news and runs it again.
+func Feed() FeedOption { return FeedOption{} }
+
+func (FeedOption) applyToCollection(c *wire.Collection) { c.Feed = true }
+
+func (FeedOption) applyToTool(spec *toolSpec) { spec.tool.Feed = true }
 
 // Index orders each scope's records by some fields, then by creation, for
 // [Range.Index]. The fields may include "author". Indexed text is at most 512 bytes.

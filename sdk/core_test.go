@@ -75,7 +75,11 @@ func answerGet(read *wire.Read) *wire.Answer { return found(storedNote(read.GetG
 // play has alice call a tool in ops, where the guard has found the note "guarded".
 func play(t *testing.T, tool *Tool, arguments string, answer func(*wire.Read) *wire.Answer) *script {
 	t.Helper()
-	s := &script{answer: answer, next: &wire.CoreMessage{Message: &wire.CoreMessage_Call{Call: &wire.Call{
+	return playCall(t, tool, callOf(tool, arguments), answer)
+}
+
+func callOf(tool *Tool, arguments string) *wire.Call {
+	return &wire.Call{
 		Tool:         tool.name,
 		Arguments:    []byte(arguments),
 		Caller:       alice,
@@ -85,7 +89,12 @@ func play(t *testing.T, tool *Tool, arguments string, answer func(*wire.Read) *w
 		RunId:        "run-id",
 		Now:          time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC).UnixMicro(),
 		IdPrefix:     idPrefix,
-	}}}}
+	}
+}
+
+func playCall(t *testing.T, tool *Tool, call *wire.Call, answer func(*wire.Read) *wire.Answer) *script {
+	t.Helper()
+	s := &script{answer: answer, next: &wire.CoreMessage{Message: &wire.CoreMessage_Call{Call: call}}}
 	if err := compiled(t, notes, tool).Calls(s); err != nil {
 		t.Fatal(err)
 	}

@@ -24,6 +24,7 @@
 //	elements      indexes a list of strings, for [Has]
 //	refers=name   says whose record ids it holds, for expanding
 //	audited       lets the ledger show its value, which must be a fixed word
+//	sealed        encrypts it; only a [Delivery] can give it out again
 package sdk
 
 import (

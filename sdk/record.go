@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -127,6 +128,7 @@ func (r *Records[T]) decode(value *T, record *wire.Record, j joins) error {
 }
 
 // encode returns a record's own fields. A zero stamp is left out of the JSON.
+// It then clears the sealed fields, so that a result cannot give them away.
 func (r *Records[T]) encode(tx *Tx, value *T) []byte {
 	stamp := r.stamp(value)
 	kept := *stamp
@@ -134,10 +136,13 @@ func (r *Records[T]) encode(tx *Tx, value *T) []byte {
 	fields, err := json.Marshal(value, asStored)
 	*stamp = kept
 	tx.fail(err)
+	for _, index := range r.sealed {
+		reflect.ValueOf(value).Elem().FieldByIndex(index).SetZero()
+	}
 	return fields
 }
 
-// Insert stages a new record and returns it as it will be stored.
+// Insert stages a new record and returns it as it will be read.
 func (r *Records[T]) Insert(tx *Tx, scope Scope, value T) *T {
 	now := tx.Now()
 	stamp := r.stamp(&value)
@@ -156,6 +161,7 @@ func (r *Records[T]) Insert(tx *Tx, scope Scope, value T) *T {
 }
 
 // Update stages all of a record's fields as they are now, and advances its stamp.
+// A sealed field that is zero keeps its stored value.
 func (r *Records[T]) Update(tx *Tx, value *T) {
 	stamp := r.stamp(value)
 	stamp.UpdatedAt = tx.Now()

@@ -137,12 +137,3 @@ func (tx *Tx) ChangeScope(scope Scope, change ScopeChange) Scope {
 func (tx *Tx) DeleteScope(scope Scope) {
 	tx.stage(&wire.Write{Write: &wire.Write_DeleteScope{DeleteScope: &wire.DeleteScope{Id: scope.ID}}})
 }
-
-// MintToken stages a publishing token for a scope and returns its id. The core
-// puts the secret into the first answer alone, as the top-level member
-// resultField, which the result's struct should declare with omitzero.
-func (tx *Tx) MintToken(scope Scope, name, resultField string) string {
-	mint := &wire.MintToken{Id: tx.newID(), ScopeId: scope.ID, Name: name, ResultField: resultField}
-	tx.stage(&wire.Write{Write: &wire.Write_MintToken{MintToken: mint}})
-	return mint.GetId()
-}

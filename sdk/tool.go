@@ -90,6 +90,9 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 	if mutates && len(spec.resources) > 0 {
 		return nil, errors.New("only a query can be a resource")
 	}
+	if mutates && spec.tool.GetFeed() {
+		return nil, errors.New("only a query can be a feed")
+	}
 	manifest.Tools = append(manifest.Tools, spec.tool)
 	manifest.Routes = append(manifest.Routes, spec.routes...)
 	manifest.Resources = append(manifest.Resources, spec.resources...)
@@ -161,6 +164,8 @@ const (
 	ForPeople          = Audience(wire.Audience_AUDIENCE_PEOPLE)
 	ForPeopleAndAdmins = Audience(wire.Audience_AUDIENCE_PEOPLE_AND_ADMINS)
 	ForAdmins          = Audience(wire.Audience_AUDIENCE_ADMINS)
+	// ForFollowUps leaves a mutation to the plugin's own follow-ups.
+	ForFollowUps = Audience(wire.Audience_AUDIENCE_FOLLOW_UPS)
 )
 
 func (a Audience) applyToTool(spec *toolSpec) { spec.tool.Audience = wire.Audience(a) }
