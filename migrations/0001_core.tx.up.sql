@@ -37,6 +37,9 @@ CREATE TABLE credentials (
     consent_id    {{.Text}} NOT NULL,
     read_only     BOOLEAN NOT NULL,
     without_admin BOOLEAN NOT NULL,
+    redirect_uri  {{.Text}} NOT NULL,
+    challenge     {{.Text}} NOT NULL,
+    spent_at      BIGINT NOT NULL,
     created_at    BIGINT NOT NULL,
     expires_at    BIGINT NOT NULL,
     last_used_at  BIGINT NOT NULL
@@ -44,6 +47,15 @@ CREATE TABLE credentials (
 CREATE INDEX credentials_by_principal ON credentials (principal_id, id);
 CREATE INDEX credentials_by_scope ON credentials (scope_id, id) WHERE scope_id <> '';
 CREATE INDEX credentials_by_expiry ON credentials (expires_at) WHERE expires_at <> 0;
+
+CREATE TABLE oauth_clients (
+    id            {{.Text}} PRIMARY KEY,
+    name          {{.Text}} NOT NULL,
+    redirect_uris {{.Text}} NOT NULL,
+    created_at    BIGINT NOT NULL,
+    expires_at    BIGINT NOT NULL
+);
+CREATE INDEX oauth_clients_by_expiry ON oauth_clients (expires_at) WHERE expires_at <> 0;
 
 CREATE TABLE scopes (
     id           {{.Text}} PRIMARY KEY,

@@ -35,6 +35,7 @@ func Lineup(options Options) (*call.Lineup, error) {
 	addAgentTools(core)
 	addUserTools(core, options.PasswordLink)
 	addTokenTools(core)
+	addApplicationTools(core)
 	addTargetTools(core)
 	addPluginTools(core, options.Fleet)
 	for _, tool := range core.Manifest.Tools {

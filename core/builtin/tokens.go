@@ -28,27 +28,34 @@ func addTokenTools(s *set) {
 	}, listTokens)
 	add(s, tool{
 		name: "tokens.revoke.v1", route: "DELETE /tokens/{id}", mutates: true, personal: true,
-		title: "Revoke a token", description: "End one of your tokens at once.",
+		title: "Revoke a token", description: "End one of your tokens at once, and any consent behind it.",
 	}, revokeToken)
 }
 
-// Token describes a personal token, without its secret.
+// Token describes a personal token or an OAuth access token, without its secret.
 type Token struct {
-	ID         string    `json:"id"`
-	Name       string    `json:"name"`
-	Scopes     []string  `json:"scopes"`
-	CreatedAt  time.Time `json:"created_at"`
-	LastUsedAt time.Time `json:"last_used_at,omitzero"`
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	Scopes      []string  `json:"scopes"`
+	CreatedAt   time.Time `json:"created_at"`
+	LastUsedAt  time.Time `json:"last_used_at,omitzero"`
+	ExpiresAt   time.Time `json:"expires_at,omitzero"`
+	Application string    `json:"application,omitempty" jsonschema:"The name of the OAuth client that holds it"`
 }
 
 func showToken(c *identity.Credential) Token {
-	return Token{
+	token := Token{
 		ID:         c.ID,
 		Name:       c.Name,
 		Scopes:     strings.Fields(c.TokenScopes),
 		CreatedAt:  moment(c.CreatedAt),
 		LastUsedAt: moment(c.LastUsedAt),
+		ExpiresAt:  moment(c.ExpiresAt),
 	}
+	if c.Class == identity.ClassOAuth {
+		token.Application = c.Name
+	}
+	return token
 }
 
 type createTokenInput struct {
@@ -104,10 +111,15 @@ func revokeToken(ctx context.Context, w *call.Work, in Identified) (Token, error
 	if err != nil {
 		return Token{}, err
 	}
-	if token == nil || token.PrincipalID != w.Caller.Principal.ID || token.Class != identity.ClassPersonal {
+	switch own := token != nil && token.PrincipalID == w.Caller.Principal.ID; {
+	case own && token.Class == identity.ClassPersonal:
+		w.Directory.End(w.Draft, token)
+		w.Draft.Effect("revoked personal token", token.ID)
+	case own && token.Class == identity.ClassOAuth:
+		// Otherwise the client would just refresh it.
+		w.Directory.EndConsent(w.Draft, token)
+	default:
 		return Token{}, access.NotFound("token", in.ID)
 	}
-	w.Directory.End(w.Draft, token)
-	w.Draft.Effect("revoked personal token", token.ID)
 	return showToken(token), nil
 }

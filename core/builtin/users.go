@@ -40,6 +40,10 @@ func addUserTools(s *set, passwordLink func(string) string) {
 		title: "Read your account", description: "Read the account behind your credential.",
 	}, getMe)
 	add(s, tool{
+		name: "me.update.v1", route: "PATCH /me", mutates: true, personal: true,
+		title: "Change your profile", description: "Change your display name or e-mail address.",
+	}, updateMe)
+	add(s, tool{
 		name: "me.set_password.v1", route: "PUT /me/password", mutates: true, personal: true,
 		title: "Change your password", description: "Change your password, which ends your other sign-ins.",
 	}, passwordSetter())
@@ -174,6 +178,10 @@ func linkMaker(passwordLink func(string) string) func(context.Context, *call.Wor
 
 func getMe(_ context.Context, w *call.Work, _ struct{}) (userResult, error) {
 	return oneUser(w.Caller.Principal, nil)
+}
+
+func updateMe(ctx context.Context, w *call.Work, in Profile) (userResult, error) {
+	return oneUser(w.Directory.Change(ctx, w.Draft, w.Caller.Principal, in.apply))
 }
 
 type setPasswordInput struct {

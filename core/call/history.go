@@ -30,13 +30,15 @@ func (w *Work) ShowEntry(ctx context.Context, entry *ledger.Entry) (shown *wire.
 	shown = &wire.Entry{
 		Sequence: entry.Sequence,
 		At:       entry.At,
-		Client:   entry.ClientID,
 		Tool:     entry.Tool,
 		RunId:    entry.RunID,
 		Outcome:  cmp.Or(entry.Refusal, "ok"),
 		Summary:  "(in a private scope)",
 	}
 	if shown.Principal, err = w.Directory.Username(ctx, w.Draft, entry.PrincipalID); err != nil {
+		return nil, err
+	}
+	if shown.Client, err = w.Directory.ClientName(ctx, w.Draft, entry.ClientID); err != nil {
 		return nil, err
 	}
 	known, err := w.Rights.MayKnow(ctx, entry)

@@ -28,6 +28,11 @@ const (
 	ClassSession    Class = "mts"
 	// ClassOAuth is an access token that a person's consent gave to a client.
 	ClassOAuth Class = "mto"
+	// ClassConsent is that consent. Its secret is thrown away, and opens nothing.
+	ClassConsent Class = "consent"
+	// ClassCode and ClassRefresh are what a client exchanges for an access token.
+	ClassCode    Class = "mtg"
+	ClassRefresh Class = "mtr"
 	// ClassOutside stands for an outside provider's token. It is never stored.
 	ClassOutside Class = "outside"
 	// ClassFollowUp stands for whoever queued a follow-up. It is never stored.
@@ -41,6 +46,9 @@ var lifetimes = map[Class]time.Duration{
 	ClassSession: 14 * 24 * time.Hour,
 	ClassOAuth:   8 * time.Hour,
 	ClassLink:    24 * time.Hour,
+	ClassConsent: 5 * time.Minute,
+	ClassCode:    5 * time.Minute,
+	ClassRefresh: 30 * 24 * time.Hour,
 }
 
 // The scopes of a person's token.
@@ -74,6 +82,11 @@ type Credential struct {
 	// ReadOnly and WithoutAdmin are what the person withheld from that client.
 	ReadOnly     bool
 	WithoutAdmin bool
+	// RedirectURI is where the consent's code went, and Challenge what guards it.
+	RedirectURI string `bun:"redirect_uri"`
+	Challenge   string
+	// SpentAt is when a code or refresh token was first exchanged.
+	SpentAt int64
 
 	CreatedAt  int64
 	ExpiresAt  int64
@@ -143,9 +156,11 @@ func (dir *Directory) EndAll(d *ledger.Draft, principalID string, classes ...Cla
 	d.Touch(credentialsKey(principalID))
 }
 
-// EndSignIns stages the end of a person's sign-ins. Personal tokens stay.
+// EndSignIns stages the end of a person's sign-ins, those of OAuth clients
+// included. Personal tokens stay.
 func (dir *Directory) EndSignIns(d *ledger.Draft, person *Principal) {
 	dir.EndAll(d, person.ID, ClassSession, ClassLink)
+	dir.EndAll(d, person.ID, consentClasses...)
 	d.Effect("ended the sign-ins of", person.Username)
 }
 
@@ -172,15 +187,20 @@ func (dir *Directory) Credential(ctx context.Context, d *ledger.Draft, id string
 	return found, err
 }
 
-// Tokens returns a page of a person's tokens, oldest first.
+// Tokens returns a page of a person's personal and OAuth access tokens, oldest first.
 func (dir *Directory) Tokens(
 	ctx context.Context,
 	d *ledger.Draft,
 	personID string,
 	request paging.Request,
 ) (paging.Page[*Credential], error) {
-	query := d.DB.NewSelect().Model((*Credential)(nil)).Where("principal_id = ? AND class = ?", personID, ClassPersonal)
-	return dir.listTokens(ctx, query, personID, request)
+	return dir.listTokens(ctx, selectLive(d, personID, ClassPersonal, ClassOAuth), personID, request)
+}
+
+func selectLive(d *ledger.Draft, personID string, classes ...Class) *bun.SelectQuery {
+	return d.DB.NewSelect().Model((*Credential)(nil)).
+		Where("principal_id = ? AND class IN (?)", personID, bun.List(classes)).
+		Where("expires_at = 0 OR expires_at > ?", d.Now.UnixMicro())
 }
 
 // PublishingTokens returns a page of a scope's tokens, oldest first.
@@ -210,14 +230,19 @@ func (dir *Directory) listTokens(
 	return page, err
 }
 
-// EraseExpired removes the credentials that no longer work anyway.
+// EraseExpired removes the credentials and clients that no longer work anyway.
 func (dir *Directory) EraseExpired(ctx context.Context, l *ledger.Ledger) error {
-	const expired = "expires_at <> 0 AND expires_at < ?"
 	return l.Transact(ctx, func(d *ledger.Draft) error {
-		found, err := database.One[Credential](ctx, d.DB, expired, d.Now.UnixMicro())
-		if found != nil {
-			d.Stage(database.SQL("DELETE FROM credentials WHERE "+expired, d.Now.UnixMicro()))
+		for _, table := range []string{"credentials", "oauth_clients"} {
+			expired, now := " FROM "+table+" WHERE expires_at <> 0 AND expires_at < ?", d.Now.UnixMicro()
+			found, err := d.DB.Row(ctx, database.SQL("SELECT id"+expired+" LIMIT 1", now), new(string))
+			if err != nil {
+				return err
+			}
+			if found {
+				d.Stage(database.SQL("DELETE"+expired, now))
+			}
 		}
-		return err
+		return nil
 	})
 }

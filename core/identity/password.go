@@ -50,7 +50,7 @@ func HashPassword(ctx context.Context, password string) (string, error) {
 }
 
 // SetPassword stages the caller's new password. It ends the person's password
-// links, and every sign-in but the caller's own.
+// links and consents, and every sign-in but the caller's own.
 func (dir *Directory) SetPassword(
 	ctx context.Context,
 	d *ledger.Draft,
@@ -64,7 +64,7 @@ func (dir *Directory) SetPassword(
 	id := caller.Principal.ID
 	d.Stage(database.SQL("DELETE FROM credentials WHERE principal_id = ? AND (class = ? OR class = ? AND id <> ?)",
 		id, string(ClassLink), string(ClassSession), caller.Credential.ID))
-	d.Touch(credentialsKey(id))
+	dir.EndAll(d, id, consentClasses...)
 	return dir.Change(ctx, d, caller.Principal, func(p *Principal) { p.PasswordHash = hash })
 }
 

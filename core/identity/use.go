@@ -20,6 +20,9 @@ func (dir *Directory) noteUse(c *Credential, now time.Time) {
 	dir.mutex.Lock()
 	defer dir.mutex.Unlock()
 	dir.uses[c.ID] = use{principalID: c.PrincipalID, at: now.UnixMicro()}
+	if c.ConsentID != "" {
+		dir.uses[c.ConsentID] = dir.uses[c.ID]
+	}
 }
 
 // showUses brings principals up to date with the uses that are not stored yet.
