@@ -59,19 +59,21 @@ func New(pipeline *call.Pipeline, s *site.Site, version string, log hclog.Logger
 // A request is a checked message, with what HTTP says about it.
 type request struct {
 	message
+	path      string
 	body      []byte
 	caller    *identity.Caller
 	narrowing catalog.Narrowing
 	// modern is set for protocol version 2026-07-28.
 	modern bool
-	// portable is set where tools are listed by their portable names.
+	// portable is set where tools are listed by their portable names. A client
+	// that signed in through the browser is a model's host, at either path.
 	portable bool
 }
 
 func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	caller, err := d.pipeline.Authenticate(r.Context(), d.site.Present(r, identity.DoorMCP))
 	if err != nil {
-		d.site.WriteError(w, err)
+		d.site.WriteErrorAt(w, r.URL.Path, err)
 		return
 	}
 	// This follows authentication since some clients look for the challenge by GET.
@@ -83,7 +85,8 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	req := &request{
 		caller:   caller,
 		modern:   mcpgo.IsModernProtocol(r.Header.Get(mcpgo.HeaderProtocolVersion)),
-		portable: strings.HasPrefix(r.URL.Path, portablePath),
+		path:     r.URL.Path,
+		portable: strings.HasPrefix(r.URL.Path, portablePath) || caller.Credential.Class == identity.ClassOAuth,
 	}
 	if err := req.read(w, r); err != nil {
 		d.writeError(w, req, err)
@@ -124,13 +127,17 @@ func (d *door) answer(ctx context.Context, req *request) (result, error) {
 		return d.callTool(ctx, req)
 	case mcpgo.MethodResourcesRead:
 		return d.readResource(ctx, req)
-	case mcpgo.MethodToolsList, mcpgo.MethodResourcesList, mcpgo.MethodResourcesTemplatesList:
+	case mcpgo.MethodPromptsGet:
+		return d.getPrompt(ctx, req)
+	case mcpgo.MethodCompletionComplete:
+		return d.complete(req)
+	case mcpgo.MethodToolsList, mcpgo.MethodPromptsList, mcpgo.MethodResourcesList, mcpgo.MethodResourcesTemplatesList:
 		return d.list(req)
 	case mcpgo.MethodInitialize, mcpgo.MethodServerDiscover, mcpgo.MethodPing:
 		return d.greet(ctx, req)
 	default:
 		return result{}, refuse(mcpgo.METHOD_NOT_FOUND,
-			"the method %.100q is not offered; this server has tools and resources", req.Method)
+			"the method %.100q is not offered; this server has tools, prompts and resources", req.Method)
 	}
 }
 

@@ -41,6 +41,30 @@ func (r refusal) status(modern bool) int {
 	return http.StatusOK
 }
 
+// readFailure makes a JSON-RPC error of a failure, since resources and prompts
+// have no isError. One that the protocol has no code for takes its HTTP status.
+func readFailure(req *request, failure *fault.Error) error {
+	if needsChallenge(failure) {
+		return failure
+	}
+
+	code := failure.Code.Status()
+	switch {
+	case failure.Code == fault.NotFound && !req.modern && req.Method == mcpgo.MethodResourcesRead:
+		code = mcpgo.RESOURCE_NOT_FOUND
+	case failure.Code == fault.NotFound, failure.Code == fault.InvalidArgument:
+		code = mcpgo.INVALID_PARAMS
+	case failure.Code == fault.Internal:
+		code = mcpgo.INTERNAL_ERROR
+	}
+
+	data := struct {
+		URI   string       `json:"uri,omitzero"`
+		Error *fault.Error `json:"mortise/error"`
+	}{URI: req.Params.URI, Error: failure}
+	return refusal{Code: code, Message: failure.Message, Data: data}
+}
+
 // writeError answers a refusal in JSON-RPC, and any other error as every door does.
 func (d *door) writeError(w http.ResponseWriter, req *request, err error) {
 	if refused, ok := errors.AsType[refusal](err); ok {
@@ -50,7 +74,7 @@ func (d *door) writeError(w http.ResponseWriter, req *request, err error) {
 	if _, known := errors.AsType[*fault.Error](err); !known {
 		d.log.Error("an MCP request failed", "method", req.Method, "error", err)
 	}
-	d.site.WriteError(w, err)
+	d.site.WriteErrorAt(w, req.path, err)
 }
 
 func refuseMethod(w http.ResponseWriter) {

@@ -1,7 +1,6 @@
 package site
 
 import (
-	"fmt"
 	"net/http"
 	"strconv"
 
@@ -9,13 +8,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/identity"
 )
-
-const challenge = `Bearer realm="mortise"`
 
 // WriteError answers with {"error":{...}}, and the status and headers that go
 // with its code. The text of an error that is not a fault stays on the server.
-func (s *Site) WriteError(w http.ResponseWriter, err error) {
+func (s *Site) WriteError(w http.ResponseWriter, err error) { s.WriteErrorAt(w, "", err) }
+
+// WriteErrorAt is WriteError at one of the MCP paths, whose own metadata a
+// challenge then points to.
+func (s *Site) WriteErrorAt(w http.ResponseWriter, path string, err error) {
 	failure := fault.From(err)
 
 	header := w.Header()
@@ -24,10 +26,9 @@ func (s *Site) WriteError(w http.ResponseWriter, err error) {
 	header.Set("Cache-Control", "no-store")
 	switch {
 	case failure.Code == fault.Unauthenticated:
-		header.Set("WWW-Authenticate", challenge)
+		header.Set("WWW-Authenticate", s.challenge(path, identity.AllScopes...))
 	case failure.MissingScope != "":
-		header.Set("WWW-Authenticate",
-			fmt.Sprintf(`%s, error="insufficient_scope", scope=%q`, challenge, failure.MissingScope))
+		header.Set("WWW-Authenticate", s.challenge(path, failure.MissingScope)+`, error="insufficient_scope"`)
 	case failure.RetryAfterSeconds > 0:
 		header.Set("Retry-After", strconv.Itoa(failure.RetryAfterSeconds))
 	}

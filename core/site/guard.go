@@ -49,7 +49,7 @@ func (s *Site) admit(r *http.Request) error {
 			"this server is at %s and does not answer for the host %.100q; "+
 				"to serve that name, set MORTISE_PUBLIC_URL to its URL", s.URL(""), r.Host)
 	}
-	if !s.knowsOrigin(r.Header) {
+	if !s.knowsOrigin(r.Header) && !openToAnyOrigin(r.URL.Path) {
 		return fault.New(fault.Forbidden,
 			"requests from the origin %.100q are refused; open %s, or set MORTISE_PUBLIC_URL "+
 				"to the URL that browsers use", r.Header.Get("Origin"), s.URL("/"))

@@ -91,7 +91,7 @@ var plainPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
 
 // ownPaths cannot be a prefix: a request that a proxy has already stripped
 // would lose its first segment again.
-var ownPaths = []string{"/mcp", "/api", "/api/mcp", "/api/v1"}
+var ownPaths = []string{"/mcp", "/api", "/api/mcp", "/api/v1", "/oauth"}
 
 func parsePublicURL(raw string) (public origin, prefix string, err error) {
 	parsed, err := url.Parse(raw)

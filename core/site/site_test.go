@@ -217,6 +217,8 @@ func TestBodyStopsAtTheLimit(t *testing.T) {
 }
 
 func TestErrorCarriesItsStatusAndHeader(t *testing.T) {
+	challenge := `Bearer realm="mortise", resource_metadata="` +
+		newSite(t, "", loopback).URL("/.well-known/oauth-protected-resource") + `", `
 	for _, row := range []struct {
 		err                 error
 		status              int
@@ -224,13 +226,13 @@ func TestErrorCarriesItsStatusAndHeader(t *testing.T) {
 	}{
 		{
 			err:    fault.New(fault.Unauthenticated, "who?"),
-			status: 401, header: "WWW-Authenticate", value: `Bearer realm="mortise"`,
+			status: 401, header: "WWW-Authenticate", value: challenge + `scope="mortise:mcp repo:read repo:write"`,
 			body: `{"error":{"code":"unauthenticated","message":"who?"}}`,
 		},
 		{
 			err:    &fault.Error{Code: fault.Forbidden, Message: "no", MissingScope: "repo:write"},
 			status: 403, header: "WWW-Authenticate",
-			value: `Bearer realm="mortise", error="insufficient_scope", scope="repo:write"`,
+			value: challenge + `scope="repo:write", error="insufficient_scope"`,
 			body:  `{"error":{"code":"forbidden","message":"no"}}`,
 		},
 		{
