@@ -22,6 +22,7 @@ func (s *Server) routes() http.Handler {
 		mux.Handle(path, mcpDoor)
 	}
 	mux.Handle("/api/v1/", rest.New(s.pipeline, s.site, version, log))
+	mux.Handle(console.OIDCPath, console.NewOIDC(s.outsideSignIn(), s.site, log))
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("/", console.New(s.pipeline, s.site, log))

@@ -23,6 +23,7 @@ import (
 	"github.com/mortise/mortise/core/dispatch"
 	"github.com/mortise/mortise/core/fleet"
 	"github.com/mortise/mortise/core/host"
+	"github.com/mortise/mortise/core/provider"
 	"github.com/mortise/mortise/core/site"
 )
 
@@ -60,6 +61,7 @@ type Server struct {
 	site     *site.Site
 	*installation
 	pipeline   *call.Pipeline
+	provider   *provider.Provider
 	fleet      *fleet.Fleet
 	mailer     *dispatch.Mailer
 	dispatcher *dispatch.Dispatcher
@@ -120,12 +122,16 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.passwordLink, err = s.firstPasswordLink(ctx, s.site); err != nil {
 		return err
 	}
-	s.pipeline = call.New(s.stores, call.Options{
+	options := call.Options{
 		FingerprintKey: key.derive("fingerprints"),
 		RateLimit:      s.config.RateLimit,
 		ToolRateLimit:  s.config.ToolRateLimit,
 		Log:            s.config.Log,
-	})
+	}
+	if err := s.trustProvider(&options, key.derive("provider sign-ins")); err != nil {
+		return err
+	}
+	s.pipeline = call.New(s.stores, options)
 	return nil
 }
 
