@@ -187,7 +187,10 @@ func TestMCPOffersNothingThatNeedsAStreamOrASession(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		agent := s.Agent().With("Mcp-Session-Id", "chosen-by-the-client")
 		hello := agent.RPC("initialize", testbed.Args{"protocolVersion": "2025-06-18"}).OK().
-			Expect("capabilities", testbed.Args{"tools": testbed.Args{}, "resources": testbed.Args{}})
+			Expect("capabilities", testbed.Args{
+				"tools": testbed.Args{}, "resources": testbed.Args{},
+				"prompts": testbed.Args{}, "completions": testbed.Args{},
+			})
 		if session := hello.Header.Get("Mcp-Session-Id"); session != "" {
 			t.Errorf("the server opened the session %q", session)
 		}

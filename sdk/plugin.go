@@ -44,7 +44,7 @@ type Plugin struct {
 }
 
 // A Part is something that a plugin declares: a [Query], a [Mutation], a
-// [Collection], an [Import], a [Kind], a [Permission] or an [About].
+// [Prompt], a [Collection], an [Import], a [Kind], a [Permission] or an [About].
 type Part interface {
 	declare(*declaration)
 }

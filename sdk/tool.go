@@ -11,7 +11,7 @@ import (
 	"github.com/mortise/mortise/sdk/wire"
 )
 
-// A Tool is a declared query or mutation.
+// A Tool is a declared query, mutation or prompt.
 type Tool struct {
 	name        string
 	description string
@@ -77,6 +77,9 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 		return nil, fmt.Errorf("its input: %w", err)
 	}
 	if spec.tool.OutputSchema, err = infer.Schema(infer.Pointee(t.output), false); err != nil {
+		return nil, fmt.Errorf("its result: %w", err)
+	}
+	if spec.tool.Content, err = showsContent(infer.Pointee(t.output)); err != nil {
 		return nil, fmt.Errorf("its result: %w", err)
 	}
 	mutates := t.kind == wire.ToolKind_TOOL_KIND_MUTATION
@@ -204,15 +207,30 @@ func (r RouteOption) applyToTool(spec *toolSpec) {
 	})
 }
 
+// A ResourceOption offers a query as an MCP resource.
+type ResourceOption struct {
+	uri      string
+	name     string
+	mimeType string
+}
+
 // Resource offers a query's result as an MCP resource, at a URI such as
 // "mortise://notes/{id}", whose variables are its arguments.
-func Resource(uri, name string) ToolOption {
-	return toolOption(func(s *toolSpec) {
-		s.resources = append(s.resources, &wire.Resource{
-			Uri:         uri,
-			Name:        name,
-			Description: s.tool.GetDescription(),
-			Tool:        s.tool.GetName(),
-		})
+func Resource(uri, name string) ResourceOption { return ResourceOption{uri: uri, name: name} }
+
+// As gives a resource a MIME type of its own. It then holds the text or the
+// bytes of the result's [Content], in place of the result's JSON.
+func (r ResourceOption) As(mimeType string) ResourceOption {
+	r.mimeType = mimeType
+	return r
+}
+
+func (r ResourceOption) applyToTool(spec *toolSpec) {
+	spec.resources = append(spec.resources, &wire.Resource{
+		Uri:         r.uri,
+		Name:        r.name,
+		Description: spec.tool.GetDescription(),
+		Tool:        spec.tool.GetName(),
+		MimeType:    r.mimeType,
 	})
 }

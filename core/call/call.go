@@ -9,6 +9,7 @@ import (
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/schema"
+	"github.com/mortise/mortise/sdk/wire"
 )
 
 // Via says how a request named its tool.
@@ -19,6 +20,7 @@ const (
 	ViaName Via = iota
 	ViaRoute
 	ViaResource
+	ViaPrompt
 )
 
 // A Request is an authenticated caller's wish to call a tool.
@@ -42,6 +44,9 @@ type Request struct {
 type Result struct {
 	// JSON is an object.
 	JSON []byte
+	// Content is the checked items of the JSON's member "content", if the tool
+	// declares that.
+	Content []wire.Content
 	// Replayed says that an earlier call with the same key had the effect.
 	Replayed bool
 }

@@ -34,6 +34,7 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 	entitled, err := c.stillEntitled(ctx, precedent.ScopeID)
 	if entitled && precedent.Result != nil {
 		w.result.JSON, w.reported = precedent.Result, precedent.Reports
+		c.recallContent()
 	}
 	return true, err
 }

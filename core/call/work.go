@@ -93,7 +93,7 @@ func (c *call) handle(ctx context.Context) error {
 		return fmt.Errorf("plugin %s returned a result that breaks its schema: %w", c.tool.Plugin, err)
 	}
 	c.work.result.JSON = result
-	return nil
+	return c.checkContent(result)
 }
 
 // Reveal adds text, such as a secret, to this answer as a top-level member. It

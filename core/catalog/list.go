@@ -32,6 +32,7 @@ func (n Narrowing) Keeps(tool *Tool) bool {
 type List struct {
 	// Tools leaves out the unlisted ones.
 	Tools     []*Tool
+	Prompts   []*Tool
 	Resources []*Resource
 	Routes    []*Route
 
@@ -52,13 +53,19 @@ func (c *Catalog) List(viewer access.Viewer, narrowing Narrowing) *List {
 	}
 	list := &List{catalog: c, key: key}
 	for name, tool := range c.tools {
-		if name == tool.Name && !tool.Unlisted && list.holds(tool) {
+		switch {
+		case name != tool.Name || !list.holds(tool):
+		case tool.Prompt:
+			list.Prompts = append(list.Prompts, tool)
+		case !tool.Unlisted:
 			list.Tools = append(list.Tools, tool)
 		}
 	}
 	list.Resources = slices.DeleteFunc(slices.Clone(c.resources), func(r *Resource) bool { return !list.holds(r.Tool) })
 	list.Routes = slices.DeleteFunc(slices.Clone(c.Routes), func(r *Route) bool { return !list.holds(r.Tool) })
-	slices.SortFunc(list.Tools, func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
+	byName := func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) }
+	slices.SortFunc(list.Tools, byName)
+	slices.SortFunc(list.Prompts, byName)
 	slices.SortFunc(list.Resources, func(a, b *Resource) int { return strings.Compare(a.URI, b.URI) })
 
 	// The key is a header's value, so only one of a sensible size is kept.

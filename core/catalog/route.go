@@ -27,7 +27,9 @@ type Resource struct {
 	URI         string
 	Name        string
 	Description string
-	Tool        *Tool
+	// MIMEType is set if the resource holds the result's content, not its JSON.
+	MIMEType string
+	Tool     *Tool
 }
 
 var (
@@ -116,6 +118,10 @@ func (c *Catalog) addResources(p *Plugin) error {
 			err = errors.New("its URI must be like mortise://notes/{id}")
 		case slices.ContainsFunc(c.resources, func(r *Resource) bool { return shape(r.URI) == shape(declared.Uri) }):
 			err = errors.New("that URI is taken")
+		case declared.MimeType != "" && !tool.Content:
+			err = errors.New("with a MIME type of its own, its tool's result must have content")
+		case declared.MimeType != "":
+			err = wire.CheckMIMEType(declared.MimeType)
 		}
 		if err != nil {
 			return fmt.Errorf("resource %.100s: %w", declared.Uri, err)
@@ -124,6 +130,7 @@ func (c *Catalog) addResources(p *Plugin) error {
 			URI:         declared.Uri,
 			Name:        cmp.Or(declared.Name, tool.Portable),
 			Description: declared.Description,
+			MIMEType:    declared.MimeType,
 			Tool:        tool,
 		})
 	}

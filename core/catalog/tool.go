@@ -51,6 +51,10 @@ type Tool struct {
 	Destructive bool
 	// Feed says that a call can wait for news.
 	Feed bool
+	// Content says that the result's member "content" lists wire.Content.
+	Content bool
+	// Prompt marks an unlisted query that MCP offers as a prompt.
+	Prompt bool
 	// Unlisted tools are reached through routes and resources, and by name on REST.
 	Unlisted bool
 	Audience access.Audience
@@ -111,7 +115,9 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 		Mutates:     declared.Kind == wire.ToolKind_TOOL_KIND_MUTATION,
 		Destructive: declared.Destructive,
 		Feed:        declared.Feed,
-		Unlisted:    declared.Unlisted || declared.Audience == wire.Audience_AUDIENCE_FOLLOW_UPS,
+		Content:     declared.Content,
+		Prompt:      declared.Prompt,
+		Unlisted:    declared.Unlisted || declared.Prompt || declared.Audience == wire.Audience_AUDIENCE_FOLLOW_UPS,
 		Timeout:     cmp.Or(time.Duration(declared.TimeoutSeconds)*time.Second, defaultTimeout),
 		Audience: access.Audience{
 			Who:        declared.Audience,
@@ -150,6 +156,8 @@ func (t *Tool) check(declared *wire.Tool) error {
 		return errors.New("only a mutation can be destructive")
 	case t.Feed && t.Mutates:
 		return errors.New("only a query can be a feed")
+	case t.Prompt && (t.Mutates || t.Feed || !t.Content):
+		return errors.New("a prompt must be a query with content, and not a feed")
 	case wire.Audience_name[int32(declared.Audience)] == "":
 		return errors.New("its audience is not one that this version of Mortise knows")
 	case strings.HasPrefix(t.Portable, "admin_") != (declared.Audience == wire.Audience_AUDIENCE_ADMINS) && !t.Unlisted:

@@ -36,6 +36,8 @@ func newHandshake(version string) *server.MCPServer {
 		server.WithInstructions(instructions),
 		server.WithToolCapabilities(false),
 		server.WithResourceCapabilities(false, false),
+		server.WithPromptCapabilities(false),
+		server.WithCompletions(),
 		server.WithHooks(hooks),
 	)
 }

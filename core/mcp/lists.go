@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,16 +79,18 @@ func newListing(list *catalog.List, portable bool) (*listing, error) {
 
 	fixed, templates := describeResources(resources)
 	toolsMember, toolsErr := encodeMember("tools", describeTools(list, portable))
+	promptsMember, promptsErr := encodeMember("prompts", describePrompts(list, portable))
 	fixedMember, fixedErr := encodeMember("resources", fixed)
 	templatesMember, templatesErr := encodeMember("resourceTemplates", templates)
 	return &listing{
 		resources: resources,
 		answers: map[mcpgo.MCPMethod][]byte{
 			mcpgo.MethodToolsList:              toolsMember,
+			mcpgo.MethodPromptsList:            promptsMember,
 			mcpgo.MethodResourcesList:          fixedMember,
 			mcpgo.MethodResourcesTemplatesList: templatesMember,
 		},
-	}, errors.Join(toolsErr, fixedErr, templatesErr)
+	}, errors.Join(toolsErr, promptsErr, fixedErr, templatesErr)
 }
 
 func describeTools(list *catalog.List, portable bool) []mcpgo.Tool {
@@ -95,7 +98,7 @@ func describeTools(list *catalog.List, portable bool) []mcpgo.Tool {
 	for i, tool := range list.Tools {
 		input := list.InputSchema(tool)
 		tools[i] = mcpgo.Tool{
-			Name:            tool.Name,
+			Name:            listedName(tool, portable),
 			Title:           tool.Title,
 			Description:     tool.Description,
 			RawInputSchema:  input,
@@ -108,11 +111,18 @@ func describeTools(list *catalog.List, portable bool) []mcpgo.Tool {
 				OpenWorldHint:   new(false),
 			},
 		}
-		if portable {
-			tools[i].Name = tool.Portable
+		if tool.Content {
+			tools[i].RawOutputSchema = withoutContent(tool.Output.JSON())
 		}
 	}
 	return tools
+}
+
+func listedName(tool *catalog.Tool, portable bool) string {
+	if portable {
+		return tool.Portable
+	}
+	return tool.Name
 }
 
 // requiresKey reports whether every call must carry an idempotency key, which
@@ -133,7 +143,7 @@ func describeResources(resources []resource) ([]mcpgo.Resource, []mcpgo.Resource
 				URI:         r.URI,
 				Name:        r.Name,
 				Description: r.Description,
-				MIMEType:    resourceType,
+				MIMEType:    cmp.Or(r.MIMEType, jsonType),
 			})
 			continue
 		}
@@ -141,7 +151,7 @@ func describeResources(resources []resource) ([]mcpgo.Resource, []mcpgo.Resource
 			URITemplate: &mcpgo.URITemplate{Template: r.template},
 			Name:        r.Name,
 			Description: r.Description,
-			MIMEType:    resourceType,
+			MIMEType:    cmp.Or(r.MIMEType, jsonType),
 		})
 	}
 	return fixed, templates

@@ -27,6 +27,8 @@ type params struct {
 	Arguments jsontext.Value `json:"arguments"`
 	URI       string         `json:"uri"`
 	Cursor    string         `json:"cursor"`
+	Ref       *reference     `json:"ref"`
+	Argument  *typedArgument `json:"argument"`
 	Meta      requestMeta    `json:"_meta"`
 }
 

@@ -11,10 +11,11 @@ import (
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/schema"
+	"github.com/mortise/mortise/sdk/wire"
 )
 
 const (
-	resourceType = "application/json"
+	jsonType = "application/json"
 	// maxURI bounds the work of matching, which comes before any rate limit.
 	maxURI = 2048
 )
@@ -35,7 +36,7 @@ func (d *door) readResource(ctx context.Context, req *request) (result, error) {
 	}
 	found, variables, err := listed.match(req.Params.URI)
 	if err != nil {
-		return result{}, resourceFailure(req, fault.From(err))
+		return result{}, readFailure(req, fault.From(err))
 	}
 
 	arguments, unreadable := argumentsOf(variables)
@@ -48,15 +49,27 @@ func (d *door) readResource(ctx context.Context, req *request) (result, error) {
 		Narrowing:  req.narrowing,
 	})
 	if err != nil {
-		return result{}, resourceFailure(req, fault.From(err))
+		return result{}, readFailure(req, fault.From(err))
 	}
 
-	members, err := encodeMember("contents", []mcpgo.TextResourceContents{{
-		URI:      req.Params.URI,
-		MIMEType: resourceType,
-		Text:     string(done.JSON),
-	}})
+	members, err := encodeMember("contents", resourceContents(found, req.Params.URI, done))
 	return result{members: members, cacheable: true}, err
+}
+
+func resourceContents(found *catalog.Resource, uri string, done call.Result) []mcpgo.ResourceContents {
+	if found.MIMEType == "" {
+		return []mcpgo.ResourceContents{
+			mcpgo.TextResourceContents{URI: uri, MIMEType: jsonType, Text: string(done.JSON)},
+		}
+	}
+	contents := []mcpgo.ResourceContents{}
+	for _, item := range done.Content {
+		// A link holds nothing.
+		if item.Type != wire.ContentLink {
+			contents = append(contents, contentsOf(item, uri, found.MIMEType))
+		}
+	}
+	return contents
 }
 
 // match finds the resource at a URI, and the variables that the URI holds.
@@ -84,28 +97,4 @@ func argumentsOf(variables uritemplate.Values) (schema.Arguments, error) {
 		arguments[name] = text
 	}
 	return arguments, nil
-}
-
-// resourceFailure makes a JSON-RPC error of a failure, since a read has no
-// isError. One that the protocol has no code for takes its HTTP status as one.
-func resourceFailure(req *request, failure *fault.Error) error {
-	if needsChallenge(failure) {
-		return failure
-	}
-
-	code := failure.Code.Status()
-	switch {
-	case failure.Code == fault.NotFound && !req.modern:
-		code = mcpgo.RESOURCE_NOT_FOUND
-	case failure.Code == fault.NotFound, failure.Code == fault.InvalidArgument:
-		code = mcpgo.INVALID_PARAMS
-	case failure.Code == fault.Internal:
-		code = mcpgo.INTERNAL_ERROR
-	}
-
-	data := struct {
-		URI   string       `json:"uri"`
-		Error *fault.Error `json:"mortise/error"`
-	}{URI: req.Params.URI, Error: failure}
-	return refusal{Code: code, Message: failure.Message, Data: data}
 }

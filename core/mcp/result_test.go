@@ -57,7 +57,11 @@ func TestResultIsTheSameJSONAsTextAndAsStructure(t *testing.T) {
 			t.Fatal(err)
 		}
 		done := call.Result{JSON: object, Replayed: rapid.Bool().Draw(t, "replayed")}
-		got := sendAndRead(t, toolSuccess(done))
+		answer, err := toolSuccess(done)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := sendAndRead(t, answer)
 		if got.Content[0].Text != string(object) || string(got.Structured) != string(object) ||
 			got.Meta.Replayed != done.Replayed || got.IsError {
 			t.Fatalf("%s became %+v", object, got)
@@ -107,7 +111,11 @@ func BenchmarkToolsCall(b *testing.B) {
 			if err := checkVersion(header, &req.message); err != nil {
 				b.Fatal(err)
 			}
-			d.writeResult(w, req, toolSuccess(call.Result{JSON: answer}))
+			success, err := toolSuccess(call.Result{JSON: answer})
+			if err != nil {
+				b.Fatal(err)
+			}
+			d.writeResult(w, req, success)
 		}
 	})
 
@@ -123,6 +131,19 @@ func BenchmarkToolsCall(b *testing.B) {
 				b.Fatal(ok, err)
 			}
 			writeJSON(w, http.StatusOK, encoded)
+		}
+	})
+}
+
+func TestLeavingOutAMemberKeepsTheOthersAsTheyWere(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.OneOf(rapid.String(), rapid.Just("content"))
+		members := rapid.MapOf(names, rapid.MapOf(names, rapid.Int64())).Draw(t, "members")
+		whole, wholeErr := json.Marshal(members, json.Deterministic(true))
+		delete(members, "content")
+		want, wantErr := json.Marshal(members, json.Deterministic(true))
+		if got := without(whole, "content"); string(got) != string(want) || wholeErr != nil || wantErr != nil {
+			t.Fatalf("%s became %s, want %s", whole, got, want)
 		}
 	})
 }

@@ -30,15 +30,19 @@ func (d *door) callTool(ctx context.Context, req *request) (result, error) {
 	if err != nil {
 		return toolFailure(fault.From(err))
 	}
-	return toolSuccess(done), nil
+	return toolSuccess(done)
 }
 
-func toolSuccess(done call.Result) result {
-	answer := result{text: done.JSON, structured: true}
+func toolSuccess(done call.Result) (answer result, err error) {
+	if len(done.Content) == 0 {
+		answer.text, answer.structured = done.JSON, true
+	} else {
+		answer.members, err = contentMembers(done)
+	}
 	if done.Replayed {
 		answer.meta = `"mortise/replayed":true`
 	}
-	return answer
+	return answer, err
 }
 
 // toolFailure puts a failure where it can be acted on: most in a result, which

@@ -1165,7 +1165,18 @@ type Tool struct {
 	// A query that the core gives wait_seconds. While its ranges that can be
 	// resumed all come up empty, the core waits for a commit that touches what it
 	// read, and runs it again.
-	Feed          bool `protobuf:"varint,14,opt,name=feed,proto3" json:"feed,omitempty"`
+	Feed bool `protobuf:"varint,14,opt,name=feed,proto3" json:"feed,omitempty"`
+	// The result's member "content" lists up to 100 items, and the whole result is
+	// at most 8 MiB. MCP gives them as content blocks. By its "type", an item has:
+	//
+	//	text           text
+	//	image, audio   data (base64), mime_type
+	//	resource       uri, text or data, and optionally mime_type
+	//	resource_link  uri, name, and optionally description and mime_type
+	Content bool `protobuf:"varint,15,opt,name=content,proto3" json:"content,omitempty"`
+	// A query with content that MCP offers as a prompt and not as a tool. Each
+	// item is a message: the user's, unless it has "assistant": true.
+	Prompt        bool `protobuf:"varint,16,opt,name=prompt,proto3" json:"prompt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1294,6 +1305,20 @@ func (x *Tool) GetTimeoutSeconds() uint32 {
 func (x *Tool) GetFeed() bool {
 	if x != nil {
 		return x.Feed
+	}
+	return false
+}
+
+func (x *Tool) GetContent() bool {
+	if x != nil {
+		return x.Content
+	}
+	return false
+}
+
+func (x *Tool) GetPrompt() bool {
+	if x != nil {
+		return x.Prompt
 	}
 	return false
 }
@@ -1527,11 +1552,14 @@ func (x *ByRecord) GetArgument() string {
 
 // A Resource is a query's result under a URI. A {variable} is an argument.
 type Resource struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Uri           string                 `protobuf:"bytes,1,opt,name=uri,proto3" json:"uri,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Description   string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
-	Tool          string                 `protobuf:"bytes,4,opt,name=tool,proto3" json:"tool,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Uri         string                 `protobuf:"bytes,1,opt,name=uri,proto3" json:"uri,omitempty"`
+	Name        string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Description string                 `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
+	Tool        string                 `protobuf:"bytes,4,opt,name=tool,proto3" json:"tool,omitempty"`
+	// If set, the tool must have content, and the text or data of its items is
+	// what the resource holds. Otherwise that is the result, as application/json.
+	MimeType      string `protobuf:"bytes,5,opt,name=mime_type,json=mimeType,proto3" json:"mime_type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1590,6 +1618,13 @@ func (x *Resource) GetDescription() string {
 func (x *Resource) GetTool() string {
 	if x != nil {
 		return x.Tool
+	}
+	return ""
+}
+
+func (x *Resource) GetMimeType() string {
+	if x != nil {
+		return x.MimeType
 	}
 	return ""
 }
@@ -5971,7 +6006,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06fields\x18\x02 \x03(\tR\x06fields\x12\x16\n" +
 	"\x06unique\x18\x03 \x01(\bR\x06unique\x12\x16\n" +
 	"\x06global\x18\x04 \x01(\bR\x06global\x12\x16\n" +
-	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xf4\x03\n" +
+	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xa6\x04\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rportable_name\x18\x02 \x01(\tR\fportableName\x12\x14\n" +
@@ -5989,7 +6024,9 @@ const file_plugin_proto_rawDesc = "" +
 	"publishers\x18\f \x01(\bR\n" +
 	"publishers\x12'\n" +
 	"\x0ftimeout_seconds\x18\r \x01(\rR\x0etimeoutSeconds\x12\x12\n" +
-	"\x04feed\x18\x0e \x01(\bR\x04feed\"\xce\x01\n" +
+	"\x04feed\x18\x0e \x01(\bR\x04feed\x12\x18\n" +
+	"\acontent\x18\x0f \x01(\bR\acontent\x12\x16\n" +
+	"\x06prompt\x18\x10 \x01(\bR\x06prompt\"\xce\x01\n" +
 	"\x05Guard\x12/\n" +
 	"\x04name\x18\x01 \x01(\v2\x19.mortise.plugin.v1.ByNameH\x00R\x04name\x125\n" +
 	"\x06record\x18\x02 \x01(\v2\x1b.mortise.plugin.v1.ByRecordH\x00R\x06record\x12\x1a\n" +
@@ -6004,12 +6041,13 @@ const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
 	"collection\x12\x1a\n" +
-	"\bargument\x18\x02 \x01(\tR\bargument\"f\n" +
+	"\bargument\x18\x02 \x01(\tR\bargument\"\x83\x01\n" +
 	"\bResource\x12\x10\n" +
 	"\x03uri\x18\x01 \x01(\tR\x03uri\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x12\n" +
-	"\x04tool\x18\x04 \x01(\tR\x04tool\"\x84\x01\n" +
+	"\x04tool\x18\x04 \x01(\tR\x04tool\x12\x1b\n" +
+	"\tmime_type\x18\x05 \x01(\tR\bmimeType\"\x84\x01\n" +
 	"\x05Route\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
