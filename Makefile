@@ -45,3 +45,4 @@ generate:
 	cd core/console && "$(TOOLS)/templ" generate
 
 include cmd/mortise-bench/bench.mk
+include conformance/conformance.mk

@@ -1,0 +1,20 @@
+server:
+  # Progress is optional, and its events need a stream. Every answer is JSON.
+  - tools-call-with-progress
+  # No tool needs a capability of the client, so none can be refused for lacking one.
+  - server-stateless:sep-2575-server-rejects-undeclared-capability
+  - server-stateless:sep-2575-missing-capability-http-400
+  # Asking the client for input (elicitation, sampling or roots) is optional, and
+  # no tool or prompt does it. These scenarios each need one that does.
+  - input-required-result-basic-elicitation
+  - input-required-result-basic-sampling
+  - input-required-result-basic-list-roots
+  - input-required-result-request-state
+  - input-required-result-multiple-input-requests
+  - input-required-result-multi-round
+  - input-required-result-missing-input-response
+  - input-required-result-non-tool-request
+  - input-required-result-result-type
+  - input-required-result-tampered-state
+  - input-required-result-capability-check
+  - input-required-result-ignore-extra-params
