@@ -9,6 +9,7 @@ import (
 	"github.com/mortise/mortise/core/console"
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/mcp"
+	"github.com/mortise/mortise/core/oauth"
 	"github.com/mortise/mortise/core/rest"
 )
 
@@ -23,6 +24,7 @@ func (s *Server) routes() http.Handler {
 	}
 	mux.Handle("/api/v1/", rest.New(s.pipeline, s.site, version, log))
 	mux.Handle(console.OIDCPath, console.NewOIDC(s.outsideSignIn(), s.site, log))
+	oauth.Mount(mux, s.pipeline, s.site, s.config.OAuthIssuer)
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("/", console.New(s.pipeline, s.site, log))

@@ -23,6 +23,7 @@ import (
 	"github.com/mortise/mortise/core/dispatch"
 	"github.com/mortise/mortise/core/fleet"
 	"github.com/mortise/mortise/core/host"
+	"github.com/mortise/mortise/core/outbound"
 	"github.com/mortise/mortise/core/provider"
 	"github.com/mortise/mortise/core/site"
 )
@@ -48,6 +49,9 @@ type Config struct {
 	GatewaySubject string
 	OIDCClientID   string
 	OIDCAllow      []string
+
+	// Outbound fetches OAuth clients' metadata documents. Only a test sets it.
+	Outbound outbound.Client
 
 	Bundled []host.Spec
 	Version string
@@ -126,6 +130,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 		FingerprintKey: key.derive("fingerprints"),
 		RateLimit:      s.config.RateLimit,
 		ToolRateLimit:  s.config.ToolRateLimit,
+		Outbound:       s.config.Outbound,
 		Log:            s.config.Log,
 	}
 	if err := s.trustProvider(&options, key.derive("provider sign-ins")); err != nil {

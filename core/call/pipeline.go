@@ -16,6 +16,7 @@ import (
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
+	"github.com/mortise/mortise/core/outbound"
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/seal"
 )
@@ -61,7 +62,9 @@ type Options struct {
 	// VerifyOutside checks an outside provider's token. It is nil if there is
 	// no such provider.
 	VerifyOutside func(ctx context.Context, token string) (identity.OutsideToken, error)
-	Log           hclog.Logger
+	// Outbound fetches the metadata documents of OAuth clients.
+	Outbound outbound.Client
+	Log      hclog.Logger
 }
 
 // A Handler runs the tools of one plugin. It returns a JSON object, and stages
@@ -83,6 +86,7 @@ type Pipeline struct {
 	lineup  atomic.Pointer[Lineup]
 	limits  limits
 	signIns signInThrottle
+	oauth   oauthState
 	metrics metrics
 	waiters waiters
 
@@ -100,6 +104,7 @@ func New(stores *Stores, options Options) *Pipeline {
 		options:  options,
 		limits:   newLimits(options),
 		signIns:  newSignInThrottle(),
+		oauth:    newOAuthState(),
 		metrics:  metrics{started: time.Now()},
 	}
 }

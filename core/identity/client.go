@@ -66,6 +66,9 @@ func (e *OAuthError) Description() string {
 
 func clientKey(id string) ledger.Key { return ledger.KeyOf("client", id) }
 
+// ValidClientID reports whether a client could have this id.
+func ValidClientID(id string) bool { return len(id) <= maxURI && plainURI.MatchString(id) }
+
 // NewClient checks what a client says of itself. The result has no id yet.
 func NewClient(name string, redirectURIs []string) (*Client, error) {
 	if len(redirectURIs) == 0 || len(redirectURIs) > maxRedirects {
@@ -117,7 +120,7 @@ func keepClient(d *ledger.Draft, c *Client) {
 
 // Client returns the stored client with an id, or nil.
 func (dir *Directory) Client(ctx context.Context, d *ledger.Draft, id string) (*Client, error) {
-	if !plainURI.MatchString(id) {
+	if !ValidClientID(id) {
 		return nil, nil
 	}
 	d.Depend(clientKey(id))

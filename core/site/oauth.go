@@ -2,8 +2,11 @@ package site
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/mortise/mortise/core/identity"
 )
 
 // The paths of the OAuth server.
@@ -22,9 +25,24 @@ var ResourcePaths = []string{"", "/mcp", "/api/mcp"}
 // Issuer returns the OAuth server's name, which clients compare exactly.
 func (s *Site) Issuer() string { return s.URL("") }
 
-// IsResource reports whether a resource indicator names this server. Case, a
+// CheckOAuthParameters refuses a repeated parameter, and a resource that is not ours.
+func (s *Site) CheckOAuthParameters(parameters url.Values) *identity.OAuthError {
+	for name, values := range parameters {
+		if len(values) > 1 && name != "resource" {
+			return identity.RefuseOAuth("invalid_request", "the parameter %.40q is repeated", name)
+		}
+	}
+	for _, indicator := range parameters["resource"] {
+		if indicator != "" && !s.isResource(indicator) {
+			return identity.RefuseOAuth("invalid_target", "resource must be %s or %s", s.URL("/api/mcp"), s.URL("/mcp"))
+		}
+	}
+	return nil
+}
+
+// isResource reports whether a resource indicator names this server. Case, a
 // default port and a slash at the end make no difference.
-func (s *Site) IsResource(indicator string) bool {
+func (s *Site) isResource(indicator string) bool {
 	scheme, rest, _ := strings.Cut(indicator, "://")
 	authority, path, _ := strings.Cut(rest, "/")
 	path = strings.TrimSuffix("/"+path, "/")
