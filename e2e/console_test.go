@@ -59,7 +59,7 @@ func TestFirstStartLinkSetsThePasswordOnce(t *testing.T) {
 		accepted := submitPassword(browser, link, "long enough", "long enough")
 		requireRedirect(t, accepted, "/")
 		browser.Cookies = accepted.Cookies
-		requirePage(t, browser.Do(http.MethodGet, "/", nil), http.StatusOK, s.URL()+"/api/mcp", "mortise agent add")
+		requirePage(t, browser.Do(http.MethodGet, "/", nil), http.StatusOK, s.URL()+"/api/mcp", "Register an agent")
 
 		requirePage(t, s.Nobody().Do(http.MethodGet, link.RequestURI(), nil), http.StatusGone, "reset-password")
 		requirePage(t, submitPassword(s.Nobody(), link, "another one", "another one"), http.StatusGone)
@@ -153,7 +153,7 @@ func TestPagesUnderAPathPrefixAreWholeAndLockedDown(t *testing.T) {
 
 var (
 	pageAddress = regexp.MustCompile(`(?:href|src|action)="([^"#]+)"`)
-	inlineCode  = regexp.MustCompile(`<script|<style| style=| on\w+=`)
+	inlineCode  = regexp.MustCompile(`<script>|[^>]</script>|<style| style=| on\w+=`)
 )
 
 func checkPrefixedPage(t *testing.T, browser *testbed.Caller, path string) {

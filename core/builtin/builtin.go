@@ -34,6 +34,7 @@ func Lineup(options Options) (*call.Lineup, error) {
 	addRunTools(runs)
 	addAgentTools(core)
 	addUserTools(core, options.PasswordLink)
+	addLookupTools(core)
 	addTokenTools(core)
 	addApplicationTools(core)
 	addTargetTools(core)

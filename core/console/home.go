@@ -1,12 +1,11 @@
 package console
 
 import (
-	"net/http"
 	"slices"
 
+	"github.com/a-h/templ"
+
 	"github.com/mortise/mortise/core/catalog"
-	"github.com/mortise/mortise/core/console/connect"
-	"github.com/mortise/mortise/core/identity"
 )
 
 // A toolset is the tools that one plugin offers to the person.
@@ -15,11 +14,16 @@ type toolset struct {
 	tools  []*catalog.Tool
 }
 
-func (c *console) showHome(w http.ResponseWriter, r *http.Request, caller *identity.Caller) {
-	target := connect.Target{URL: c.site.URL(homePath), Token: connect.Placeholder}
-	tools := c.pipeline.List(caller, catalog.Narrowing{}).Tools
-	c.render(w, r, http.StatusOK, c.homePage(caller.Principal, target, byPlugin(tools)))
+func homePages() []page {
+	return []page{{
+		path: homePath,
+		tool: "me.get.v1",
+		menu: menuEntry{label: "Connect", icon: connectIcon},
+		show: showHome,
+	}}
 }
+
+func showHome(v *visit) (templ.Component, error) { return v.homePage(byPlugin(v.tools.Tools)), nil }
 
 func byPlugin(tools []*catalog.Tool) []toolset {
 	var sets []toolset

@@ -29,8 +29,8 @@ func (c *console) setPassword(w http.ResponseWriter, r *http.Request) {
 	form := func(problem string) templ.Component { return c.setPasswordPage(link, problem) }
 
 	password := r.PostForm.Get("password")
-	if password != r.PostForm.Get("confirmation") {
-		c.refuse(w, r, fault.New(fault.InvalidArgument, "the two passwords differ"), form)
+	if err := checkRepeated(password, r.PostForm.Get("confirmation")); err != nil {
+		c.refuse(w, r, err, form)
 		return
 	}
 	session, err := c.pipeline.SetPassword(r.Context(), link.secret, password)
@@ -54,4 +54,11 @@ func (c *console) openLink(w http.ResponseWriter, r *http.Request) (passwordLink
 		c.fail(w, r, err)
 	}
 	return passwordLink{}, false
+}
+
+func checkRepeated(password, again string) error {
+	if password != again {
+		return fault.New(fault.InvalidArgument, "the two passwords differ")
+	}
+	return nil
 }

@@ -7,13 +7,13 @@ import (
 	"github.com/mortise/mortise/core/fault"
 )
 
-const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 const maxFormBytes = 64 << 10
 
-// restrictBrowser tells the browser to run no script in a page, and neither
-// to frame it, store it, nor tell anyone its address.
+// restrictBrowser tells the browser to load only the console's own assets, and
+// neither to frame a page, store it, nor tell anyone its address.
 func restrictBrowser(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()

@@ -3,9 +3,6 @@ package console
 import (
 	"net/http"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/a-h/templ"
 
@@ -31,18 +28,13 @@ func (c *console) refuse(w http.ResponseWriter, r *http.Request, err error, page
 
 // fail answers with a page that holds nothing but the error.
 func (c *console) fail(w http.ResponseWriter, r *http.Request, err error) {
-	title := http.StatusText(fault.From(err).Code.Status())
 	c.refuse(w, r, err, func(problem string) templ.Component {
-		return c.failurePage(title, problem)
+		return c.failurePage(failureTitle(err), problem)
 	})
 }
 
+func failureTitle(err error) string { return http.StatusText(fault.From(err).Code.Status()) }
+
 func (c *console) redirect(w http.ResponseWriter, r *http.Request, path string) {
 	http.Redirect(w, r, c.site.Path(path), http.StatusSeeOther)
-}
-
-// sentence gives an error's message a capital and a full stop.
-func sentence(message string) string {
-	first, size := utf8.DecodeRuneInString(message)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(message[size:], ".") + "."
 }

@@ -22,7 +22,8 @@ const serverName = "mortise"
 // A Target is the server to connect to, and as whom.
 type Target struct {
 	// URL is the server's public URL, without Path.
-	URL   string
+	URL string
+	// Token is empty for a client that is to sign in through the browser.
 	Token string
 }
 
@@ -40,6 +41,8 @@ type Client struct {
 	Title string
 	// Instruction says what to do with the settings.
 	Instruction string
+	// NeedsToken is set for a client that cannot sign in through the browser.
+	NeedsToken bool
 	// Settings returns a shell command or the contents of a file.
 	Settings func(Target) string
 }
@@ -52,7 +55,7 @@ func Clients() []Client {
 		{Name: "vscode", Title: "VS Code", Instruction: "Add this to .vscode/mcp.json", Settings: vsCode},
 		{Name: "codex", Title: "Codex", Instruction: "Add this to ~/.codex/config.toml", Settings: codex},
 		{Name: "gemini", Title: "Gemini CLI", Instruction: "Add this to ~/.gemini/settings.json", Settings: gemini},
-		{Name: "curl", Title: "curl", Instruction: "Run this command to list the tools", Settings: listTools},
+		{Name: "curl", Title: "curl", Instruction: "Run this to list the tools", NeedsToken: true, Settings: listTools},
 	}
 }
 
@@ -89,8 +92,11 @@ func listTools(t Target) string {
 
 // The header comes last, since that option takes every word that follows it.
 func claudeCode(t Target) string {
-	return Command("claude", "mcp", "add", "--transport", "http",
-		serverName, t.Endpoint(), "--header", t.header())
+	words := []string{"claude", "mcp", "add", "--transport", "http", serverName, t.Endpoint()}
+	if t.Token != "" {
+		words = append(words, "--header", t.header())
+	}
+	return Command(words...)
 }
 
 func cursor(t Target) string {
@@ -108,8 +114,11 @@ func gemini(t Target) string {
 
 // TOML's basic strings have the escapes of JSON's.
 func codex(t Target) string {
-	return fmt.Sprintf("[mcp_servers.%s]\nurl = %s\nhttp_headers = { Authorization = %s }",
-		serverName, encode(t.Endpoint()), encode(t.bearer()))
+	table := fmt.Sprintf("[mcp_servers.%s]\nurl = %s", serverName, encode(t.Endpoint()))
+	if t.Token != "" {
+		table += fmt.Sprintf("\nhttp_headers = { Authorization = %s }", encode(t.bearer()))
+	}
+	return table
 }
 
 // An entry describes one server in a client's JSON settings.
@@ -117,11 +126,13 @@ type entry struct {
 	Type    string            `json:"type,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	HTTPURL string            `json:"httpUrl,omitempty"`
-	Headers map[string]string `json:"headers"`
+	Headers map[string]string `json:"headers,omitempty"`
 }
 
 func jsonFile(section string, t Target, server entry) string {
-	server.Headers = map[string]string{"Authorization": t.bearer()}
+	if t.Token != "" {
+		server.Headers = map[string]string{"Authorization": t.bearer()}
+	}
 	return encode(map[string]map[string]entry{section: {serverName: server}})
 }
 

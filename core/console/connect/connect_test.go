@@ -49,3 +49,13 @@ func TestSettingsHaveEachClientsFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestSettingsWithoutATokenHoldTheURLAlone(t *testing.T) {
+	for _, client := range connect.Clients() {
+		settings := client.Settings(connect.Target{URL: "https://example.com"})
+		if !strings.Contains(settings, "https://example.com/api/mcp") ||
+			strings.Contains(settings, "Authorization") != client.NeedsToken {
+			t.Errorf("%s: %s", client.Name, settings)
+		}
+	}
+}

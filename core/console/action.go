@@ -1,0 +1,140 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+
+	"github.com/mortise/mortise/core/call"
+	"github.com/mortise/mortise/core/catalog"
+	"github.com/mortise/mortise/core/fault"
+)
+
+// The fields of a form that are the console's own, and no tool's arguments.
+const (
+	actionField    = "_action"
+	subjectField   = "_subject"
+	confirmedField = "_confirmed"
+)
+
+const noticeCookie = "mortise_notice"
+
+// An action is a form that calls a mutation. The form's fields are the tool's
+// arguments, with an idempotency key that is new each time the form is drawn.
+type action struct {
+	// name is unique in the console.
+	name string
+	tool string
+	// check, if set, refuses a slip that the tool cannot see.
+	check func(form url.Values) error
+	// ask, if set, is put to the person first.
+	ask *question
+
+	// done is the notice on the next page: the one at next, or else the form's own.
+	done string
+	next string
+	// reveal, if set, answers with a page instead, since its secret must be in
+	// no address and is gone from a repeat.
+	reveal func(*visit, call.Result) (templ.Component, error)
+}
+
+// A question stands between a person and a change that is hard to undo.
+type question struct {
+	// title has %s where the form's subject goes.
+	title       string
+	consequence string
+	button      string
+}
+
+// revealing adapts a page that shows a tool's result to action.reveal.
+func revealing[Result any](page func(*visit, Result) templ.Component) func(*visit, call.Result) (templ.Component, error) {
+	return func(v *visit, answer call.Result) (templ.Component, error) {
+		var result Result
+		err := decode(answer, &result)
+		return page(v, result), err
+	}
+}
+
+func (p page) action(name string) *action {
+	if i := slices.IndexFunc(p.actions, func(a *action) bool { return a.name == name }); i >= 0 {
+		return p.actions[i]
+	}
+	return nil
+}
+
+func (v *visit) submit(p page) {
+	form := v.r.PostForm
+	a := p.action(form.Get(actionField))
+	if a == nil || form.Get(catalog.KeyArgument) == "" {
+		v.showFailure(fault.New(fault.InvalidArgument, "this is not one of the page's forms; load the page again"))
+		return
+	}
+	if a.ask != nil && !form.Has(confirmedField) {
+		v.render(v.w, v.r, http.StatusOK, v.questionPage(a.ask))
+		return
+	}
+	answer, err := v.perform(a, form)
+	switch {
+	case err != nil:
+		v.showRefusal(p, a, fault.From(err))
+	case a.reveal != nil:
+		v.show(page{show: func(v *visit) (templ.Component, error) { return a.reveal(v, answer) }}, http.StatusOK)
+	default:
+		v.setNotice(a.name, noticeSeconds)
+		v.redirect(v.w, v.r, cmp.Or(a.next, v.r.URL.EscapedPath()))
+	}
+}
+
+func (v *visit) perform(a *action, form url.Values) (call.Result, error) {
+	if a.check != nil {
+		if err := a.check(form); err != nil {
+			return call.Result{}, err
+		}
+	}
+	return v.call(a.tool, form)
+}
+
+// showRefusal shows the form's page again, with what was typed.
+func (v *visit) showRefusal(p page, a *action, failure *fault.Error) {
+	message := failure.Message
+	if first, rest, _ := strings.Cut(message, " "); v.r.PostForm.Has(first) {
+		message = strings.ReplaceAll(first, "_", " ") + " " + rest
+	}
+	v.refused, v.problem = a, sentence(message)
+	v.show(p, failure.Code.Status())
+}
+
+// noticeSeconds is long enough to follow a redirect.
+const noticeSeconds = 30
+
+// setNotice carries an action's name across the redirect. Unlike a query, a
+// cookie neither survives a reload nor can be put into a link.
+func (v *visit) setNotice(name string, seconds int) {
+	http.SetCookie(v.w, &http.Cookie{
+		Name:     noticeCookie,
+		Value:    name,
+		Path:     v.site.Path(homePath),
+		MaxAge:   seconds,
+		Secure:   v.site.Secure(),
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+	})
+}
+
+func (v *visit) takeNotice() string {
+	cookie, err := v.r.Cookie(noticeCookie)
+	if err != nil {
+		return ""
+	}
+	v.setNotice("", -1)
+	for _, p := range v.pages {
+		if a := p.action(cookie.Value); a != nil {
+			return a.done
+		}
+	}
+	return ""
+}
