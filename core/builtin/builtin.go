@@ -61,6 +61,8 @@ func newSet(name string) *set {
 
 // Handle implements call.Handler.
 func (s *set) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
+	// These show times of last use and the state of processes.
+	w.Draft.Volatile = true
 	result, err := s.handlers[w.Tool.Name](ctx, w)
 	if err != nil {
 		return nil, err

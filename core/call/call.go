@@ -123,6 +123,9 @@ func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
 	if err := c.begin(ctx, d); err != nil {
 		return err
 	}
+	if c.recall() {
+		return nil
+	}
 	if replayed, err := c.replay(ctx); replayed || err != nil {
 		return err
 	}
@@ -139,5 +142,6 @@ func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
 		return err
 	}
 	c.keepResult()
+	c.remember()
 	return nil
 }

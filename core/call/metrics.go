@@ -48,6 +48,7 @@ const countsQuery = `
 
 // Metrics returns the installation's counts, and this node's for each tool.
 func (w *Work) Metrics(ctx context.Context) (*wire.Metrics, error) {
+	w.Draft.Volatile = true
 	all := &wire.Metrics{
 		StartedAt: w.metrics.started.UnixMicro(),
 		Counts:    map[string]int64{"ledger_entries": w.Ledger.Head()},

@@ -89,6 +89,7 @@ type Pipeline struct {
 	oauth   oauthState
 	metrics metrics
 	waiters waiters
+	answers answers
 
 	draining context.Context
 	drain    context.CancelFunc

@@ -42,7 +42,7 @@ func (c *call) takeWait() {
 // those reads, so a revocation ends the wait too. A parked call holds no plugin
 // stream and no connection.
 func (c *call) awaitNews(ctx context.Context) error {
-	if c.wait == 0 || !c.work.Records.CaughtUp() {
+	if c.wait == 0 || !c.work.caughtUp {
 		return nil
 	}
 	leave, err := c.waiters.enter(c.Caller.Principal.ID)
@@ -53,7 +53,7 @@ func (c *call) awaitNews(ctx context.Context) error {
 	parked, cancel := c.waiting(ctx, c.wait)
 	defer cancel()
 
-	for c.work.Records.CaughtUp() && parked.Err() == nil && c.work.Draft.Wait(parked) == nil {
+	for c.work.caughtUp && parked.Err() == nil && c.work.Draft.Wait(parked) == nil {
 		// The plugin may have been replaced meanwhile.
 		c.lineup = c.Pipeline.lineup.Load()
 		if c.tool = c.lineup.Catalog.Tool(c.tool.Name); c.tool == nil {

@@ -43,6 +43,11 @@ type Work struct {
 
 	metrics *metrics
 	result  Result
+	// question and firstRead are set for a query that may be cached.
+	question  *question
+	firstRead int
+	// caughtUp says that the feeds which the call read had nothing new.
+	caughtUp bool
 	// revealed holds the members that the core adds to the result.
 	revealed map[string]string
 	// reported is the delivery whose outcome the answer gives.

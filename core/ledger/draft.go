@@ -28,6 +28,9 @@ type Draft struct {
 	// Entry is what Commit appends. Without a Tool it appends nothing, which
 	// suits only writes that change no answer and no right.
 	Entry Entry
+	// Volatile is set by whoever reads what has no key, such as the clock or
+	// the ledger itself. An answer that rests on that is not cached.
+	Volatile bool
 
 	ledger *Ledger
 	// since is a commit that all of the draft's reads have seen.

@@ -59,6 +59,7 @@ type EntryFilter struct {
 
 // Entries returns a page of the entries that pass the filter.
 func Entries(ctx context.Context, d *Draft, filter EntryFilter, request paging.Request) (paging.Page[*Entry], error) {
+	d.Volatile = true
 	query := d.DB.NewSelect().Model((*Entry)(nil))
 	if filter.PrincipalID != "" {
 		query.Where("principal_id = ?", filter.PrincipalID)

@@ -103,6 +103,7 @@ func (r *Runs) List(
 	filter RunFilter,
 	request paging.Request,
 ) (paging.Page[*Run], error) {
+	d.Volatile = true
 	query := d.DB.NewSelect().Model((*Run)(nil))
 	if filter.PrincipalID != "" {
 		query.Where("principal_id = ?", filter.PrincipalID)

@@ -90,7 +90,7 @@ func (s *Session) plan(ctx context.Context, c *Collection, w *wire.Range) (*plan
 	if err := p.useWords(); err != nil {
 		return nil, err
 	}
-	if err := p.useCursor(s.Horizon); err != nil {
+	if err := p.useCursor(s); err != nil {
 		return nil, err
 	}
 	return p, s.confine(ctx, p)
@@ -150,13 +150,13 @@ func (p *plan) identity() any {
 	return identity
 }
 
-func (p *plan) useCursor(horizon int64) error {
+func (p *plan) useCursor(s *Session) error {
 	cursor := p.read.Paging.GetCursor()
 	switch {
 	case cursor == "":
 		return nil
 	case strings.EqualFold(strings.TrimSpace(cursor), "now") && p.resumable():
-		p.scan.After = []any{horizon}
+		p.scan.After, s.draft.Volatile = []any{s.Horizon}, true
 		return nil
 	}
 	var place []jsontext.Value

@@ -54,6 +54,7 @@ func (x *exchange) findTokens(ctx context.Context, find *wire.FindTokens) (*wire
 	if h.Rank == 0 || !x.plugin.Knows(h.Kind) {
 		return &wire.Answer{}, err
 	}
+	x.Draft.Volatile = true // Times of last use have no key.
 	page, err := x.Rights.Tokens(ctx, h, pageRequest(find.Paging))
 	answer := paged(page)
 	for _, c := range page.Items {
@@ -67,6 +68,7 @@ func (x *exchange) findTokens(ctx context.Context, find *wire.FindTokens) (*wire
 
 func (x *exchange) findPrincipals(ctx context.Context, find *wire.FindPrincipals) (*wire.Answer, error) {
 	if find.Details {
+		x.Draft.Volatile = true // Times of last use have no key.
 		if err := x.Rights.Permits(x.plugin.Manifest, wire.Permission_PERMISSION_PEOPLE); err != nil {
 			return nil, err
 		}

@@ -58,6 +58,7 @@ func (h Handler) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
 	case outcome.Error != nil:
 		return nil, x.failure(outcome.Error)
 	}
+	x.Draft.Volatile = x.Draft.Volatile || outcome.UsedClock
 	return outcome.Result, x.stage(ctx, outcome.Writes)
 }
 
