@@ -43,6 +43,11 @@ func (in *installation) createAdministrator(ctx context.Context) error {
 			Name:        tokenFile,
 			TokenScopes: strings.Join(identity.AllScopes, " "),
 		}, secret)
+		// A token from before belongs to another database, which may still matter.
+		earlier := in.path(tokenFile + d.Now.Format(".before-20060102T150405.000"))
+		if err := os.Rename(in.path(tokenFile), earlier); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
 		return in.writeFile(tokenFile, secret)
 	})
 }

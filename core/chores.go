@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/records"
 )
@@ -31,6 +32,9 @@ func (s *Server) doChores(ctx context.Context) {
 		}
 		select {
 		case <-time.After(choreInterval):
+		case <-l.Rewound():
+			s.failed <- ledger.ErrRewound
+			return
 		case <-ctx.Done():
 			return
 		}

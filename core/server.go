@@ -79,7 +79,7 @@ type Server struct {
 
 // Start returns once the server is serving.
 func Start(ctx context.Context, config Config) (_ *Server, err error) {
-	s := &Server{config: config, failed: make(chan error, 1)}
+	s := &Server{config: config, failed: make(chan error, 2)}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Shutdown(ctx))

@@ -48,7 +48,10 @@ func TestKilledOrFrozenPluginCostsOnlyItsCallsInFlight(t *testing.T) {
 		org.owner.RPC("tools/list", nil).OK().Text(`tools.#(name=="probe.add.v1")`)
 		resume().Fails("unavailable", "probe")
 
-		testbed.Eventually(t, "the probe is back", func() bool { return org.show(org.owner).Succeeded() })
+		// This query reads the clock, so its answer never comes from the cache.
+		testbed.Eventually(t, "the probe is back", func() bool {
+			return org.owner.Call("probe.whoami.v1", nil).Succeeded()
+		})
 		org.owner.Call("probe.add.v1", args.With("records", []testbed.Args{titled(signal.String())})).OK()
 		kept = append(kept, signal.String())
 		org.holds(kept...)

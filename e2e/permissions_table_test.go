@@ -40,6 +40,8 @@ type permissionRow struct {
 	route    string
 	resource string
 	mutates  bool
+	// mints makes a credential with every scope, and so needs them all.
+	mints bool
 	// unlisted tools are not MCP tools.
 	unlisted bool
 	// args holds values, and functions such as freshName that make one for each call.
@@ -122,11 +124,11 @@ func (w *permissionWorld) adminRows() []permissionRow {
 func (w *permissionWorld) agentRows() []permissionRow {
 	agent := testbed.Args{"name": w.someAgent.Name}
 	return allUnlisted([]permissionRow{
-		{tool: "agents.register.v1", rule: forAdminsInPerson, mutates: true, route: "POST /agents",
+		{tool: "agents.register.v1", rule: forAdminsInPerson, mutates: true, mints: true, route: "POST /agents",
 			args: testbed.Args{"name": freshName}},
 		{tool: "agents.list.v1", rule: forAdmins, route: "GET /agents"},
 		{tool: "agents.get.v1", rule: forAdmins, route: "GET /agents/{name}", args: agent},
-		{tool: "agents.rotate.v1", rule: forAdminsInPerson, mutates: true,
+		{tool: "agents.rotate.v1", rule: forAdminsInPerson, mutates: true, mints: true,
 			route: "POST /agents/{name}/rotate", args: agent},
 		{tool: "agents.revoke.v1", rule: forAdminsInPerson, mutates: true,
 			route: "POST /agents/{name}/revoke", args: agent},
@@ -139,16 +141,16 @@ func (w *permissionWorld) agentRows() []permissionRow {
 func (w *permissionWorld) accountRows() []permissionRow {
 	person := testbed.Args{"username": w.somePerson}
 	return allUnlisted([]permissionRow{
-		{tool: "users.create.v1", rule: forAdminsInPerson, mutates: true, route: "POST /users",
+		{tool: "users.create.v1", rule: forAdminsInPerson, mutates: true, mints: true, route: "POST /users",
 			args: testbed.Args{"username": freshName}},
 		{tool: "users.list.v1", rule: forAdmins, route: "GET /users"},
 		{tool: "users.get.v1", rule: forAdmins, route: "GET /users/{username}", args: person},
 		{tool: "users.update.v1", rule: forAdminsInPerson, mutates: true, route: "PATCH /users/{username}",
 			args: person.With("display_name", freshName)},
-		{tool: "users.password_link.v1", rule: forAdminsInPerson, mutates: true,
+		{tool: "users.password_link.v1", rule: forAdminsInPerson, mutates: true, mints: true,
 			route: "POST /users/{username}/password-link", args: person},
 		{tool: "me.get.v1", rule: forAnybody, route: "GET /me"},
-		{tool: "me.set_password.v1", rule: forPeople, mutates: true, route: "PUT /me/password",
+		{tool: "me.set_password.v1", rule: forPeople, mutates: true, mints: true, route: "PUT /me/password",
 			args: testbed.Args{"current_password": testbed.Password, "password": testbed.Password}},
 		{tool: "tokens.create.v1", rule: forPeople, mutates: true, route: "POST /tokens",
 			args: testbed.Args{"name": freshName}},

@@ -184,6 +184,9 @@ func (w *permissionWorld) tryREST(row permissionRow, who permissionCaller) {
 	if row.mutates {
 		credential = who.writingREST
 	}
+	if row.mints && who.label == "repo:write" {
+		credential = fault.Forbidden
+	}
 	w.expect(who, sender().Post("/tools/"+row.tool, row.argsFor(who)), row.want(who, credential, fault.NotFound))
 	if row.route == "" {
 		return

@@ -10,6 +10,7 @@ CREATE TABLE principals (
     kind          {{.Text}} NOT NULL,
     username      {{.Text}} NOT NULL UNIQUE,
     display_name  {{.Text}} NOT NULL,
+    folded_name   {{.Text}} NOT NULL,
     description   {{.Text}} NOT NULL,
     email         {{.Text}} NOT NULL,
     password_hash {{.Text}} NOT NULL,
@@ -128,7 +129,8 @@ CREATE INDEX ledger_refusals ON ledger (sequence) WHERE refusal <> '';
 
 CREATE TABLE results (
     sequence {{.Serial}},
-    body     {{.Bytes}} NOT NULL
+    body     {{.Bytes}} NOT NULL,
+    needs    {{.Text}} NOT NULL
 );
 
 -- The records that a result may hold, apart from those that its call created.

@@ -40,7 +40,9 @@ type Rights struct {
 	draft     *ledger.Draft
 	// admitted is the scope whose guard the call has passed.
 	admitted *Scope
-	staged   *staged
+	// shown holds, by scope, the least role that sees what the call has read.
+	shown  map[string]string
+	staged *staged
 }
 
 // staged holds what the draft would change. A nil grant or an empty id stands

@@ -89,6 +89,10 @@ func MayMint(caller *identity.Caller, scopes []string) error {
 	return nil
 }
 
+// MayMintAny checks that the caller may make a credential that no scope limits,
+// such as an agent's token or a password.
+func MayMintAny(caller *identity.Caller) error { return MayMint(caller, identity.AllScopes) }
+
 func hasScope(caller *identity.Caller, scope string) error {
 	if caller.Credential.Allows(scope) {
 		return nil

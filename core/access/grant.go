@@ -80,6 +80,8 @@ func (r *Rights) SetGrant(ctx context.Context, plugin string, w *wire.SetGrant) 
 		return fault.New(fault.InvalidArgument, "role must be one of %s", strings.Join(h.Kind.Roles, ", "))
 	case rank > h.Rank:
 		return fault.New(fault.Forbidden, "you cannot give a role above your own, which is %s", h.Role())
+	case principal.ID == r.Caller.Principal.ID && principal.Kind == identity.Agent && rank > h.Granted:
+		return fault.New(fault.Forbidden, "an agent cannot raise its own grant, even if it is an administrator")
 	case principal.Kind != identity.Person && slices.Contains(h.Kind.PeopleOnlyRoles, role):
 		return fault.New(fault.InvalidArgument, "the role %s is for people only; give %s another", role,
 			principal.Username)
@@ -198,6 +200,7 @@ func (r *Rights) Members(ctx context.Context, h Holding, request paging.Request)
 	if h.Rank == 0 {
 		return paging.Page[*Grant]{}, nil
 	}
+	r.Shown(h, 1)
 	r.draft.Depend(grantsInKey(h.ID))
 	query := r.draft.DB.NewSelect().Model((*Grant)(nil)).ColumnExpr("grants.*, username").
 		Join("JOIN principals ON id = principal_id").Where("scope_id = ?", h.ID)
@@ -242,10 +245,8 @@ func (r *Rights) Memberships(ctx context.Context, principals []*identity.Princip
 			return nil, err
 		}
 		if h.Rank > 0 {
-			memberships[grant.PrincipalID] = append(
-				memberships[grant.PrincipalID],
-				Membership{Holding: h, Grant: grant},
-			)
+			memberships[grant.PrincipalID] = append(memberships[grant.PrincipalID],
+				Membership{Holding: h, Grant: grant})
 		}
 	}
 	return memberships, nil

@@ -111,10 +111,8 @@ func (kinds Kinds) Add(plugin string, declared *wire.ScopeKind) error {
 		len(slices.Compact(slices.Sorted(slices.Values(kind.Roles)))) < len(kind.Roles) {
 		return errors.New("it needs one or more roles, each with a name of its own")
 	}
-	err := errors.Join(
-		kind.HasRoles(kind.PublicRole, kind.JoinRole, kind.ManageRole, kind.PublisherRole),
-		kind.HasRoles(kind.PeopleOnlyRoles...),
-	)
+	err := errors.Join(kind.HasRoles(kind.PublicRole, kind.JoinRole, kind.ManageRole, kind.PublisherRole),
+		kind.HasRoles(kind.PeopleOnlyRoles...))
 	for _, rule := range kind.Parents {
 		parent := kinds[rule.Kind]
 		if parent == nil {

@@ -21,6 +21,7 @@ func addAgentTools(s *set) {
 	add(s, tool{
 		name: "agents.register.v1", route: "POST /agents", status: http.StatusCreated,
 		mutates: true, admins: true, personal: true,
+		mints: true,
 		title: "Register an agent", description: "Register an agent. Its access token is shown only in this answer.",
 	}, registerAgent)
 	add(s, tool{
@@ -29,6 +30,7 @@ func addAgentTools(s *set) {
 	}, listAgents)
 	add(s, tool{
 		name: "agents.rotate.v1", route: "POST /agents/{name}/rotate", mutates: true, admins: true, personal: true,
+		mints: true,
 		title: "Rotate an agent's token", description: "Replace an agent's access token. The old one stops at once.",
 	}, rotateAgent)
 	add(s, tool{
@@ -114,10 +116,8 @@ func oneAgent(ctx context.Context, w *call.Work, p *identity.Principal) (agentRe
 }
 
 func issueAgentToken(w *call.Work, p *identity.Principal) {
-	w.Reveal(
-		"access_token",
-		w.Directory.Issue(w.Draft, &identity.Credential{Class: identity.ClassAgent, PrincipalID: p.ID}),
-	)
+	w.Reveal("access_token",
+		w.Directory.Issue(w.Draft, &identity.Credential{Class: identity.ClassAgent, PrincipalID: p.ID}))
 }
 
 type registerAgentInput struct {
@@ -196,7 +196,9 @@ func revokeAgent(ctx context.Context, w *call.Work, in Named) (agentResult, erro
 	if err != nil {
 		return agentResult{}, err
 	}
-	if p, err = w.Directory.Change(ctx, w.Draft, p, func(p *identity.Principal) { p.Enabled = false }); err != nil {
+	// Its subject is free for the agent that replaces it.
+	p, err = w.Directory.Change(ctx, w.Draft, p, func(p *identity.Principal) { p.Enabled, p.OAuthSubject = false, "" })
+	if err != nil {
 		return agentResult{}, err
 	}
 	w.Runs.CancelAll(w.Draft, p.ID, "the agent was revoked")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/call"
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/fleet"
@@ -85,6 +86,8 @@ type tool struct {
 	admins  bool
 	// personal needs a person's own cookie or token.
 	personal bool
+	// mints says that it can make a credential with every scope.
+	mints bool
 }
 
 // add declares a tool whose schemas follow from its handler's types.
@@ -108,13 +111,16 @@ func add[In, Out any](s *set, t tool, handle func(context.Context, *call.Work, I
 		s.Personal = append(s.Personal, t.name)
 	}
 	if method, path, routed := strings.Cut(t.route, " "); routed {
-		s.Manifest.Routes = append(
-			s.Manifest.Routes,
-			&wire.Route{Method: method, Path: path, Tool: t.name, Status: t.status},
-		)
+		s.Manifest.Routes = append(s.Manifest.Routes,
+			&wire.Route{Method: method, Path: path, Tool: t.name, Status: t.status})
 	}
 	s.Manifest.Tools = append(s.Manifest.Tools, declared)
 	s.handlers[t.name] = func(ctx context.Context, w *call.Work) (any, error) {
+		if t.mints {
+			if err := access.MayMintAny(w.Caller); err != nil {
+				return nil, err
+			}
+		}
 		var in In
 		if err := json.Unmarshal(w.Arguments.JSON(), &in); err != nil {
 			return nil, err

@@ -80,10 +80,13 @@ func recordRun(ctx context.Context, w *call.Work, in recordRunInput) (runState, 
 	return runState{RunID: w.Run.ID, State: w.Run.State}, nil
 }
 
-// requireRecord checks that an id is that of a record the caller may read. To
-// the core, a notification is a record like any other.
+// requireRecord checks that the caller may read a record with an id, in any
+// plugin's collection of notifications.
 func requireRecord(ctx context.Context, w *call.Work, id string) error {
 	for _, collection := range w.Catalog.Collections() {
+		if collection.Name != "notifications" {
+			continue
+		}
 		if record, err := w.Records.Get(ctx, collection, id); record != nil || err != nil {
 			return err
 		}
@@ -149,11 +152,8 @@ func listRuns(ctx context.Context, w *call.Work, principalID string, in RunFilte
 	if err != nil {
 		return runList{}, err
 	}
-	runs, err := call.ShowAll(
-		ctx,
-		page.Items,
-		func(ctx context.Context, r *ledger.Run) (run, error) { return showRun(ctx, w, r) },
-	)
+	runs, err := call.ShowAll(ctx, page.Items,
+		func(ctx context.Context, r *ledger.Run) (run, error) { return showRun(ctx, w, r) })
 	return runList{Runs: runs, More: more(page)}, err
 }
 

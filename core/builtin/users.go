@@ -15,6 +15,7 @@ func addUserTools(s *set, passwordLink func(string) string) {
 	add(s, tool{
 		name: "users.create.v1", route: "POST /users", status: http.StatusCreated,
 		mutates: true, admins: true, personal: true,
+		mints: true,
 		title: "Create a person", description: "Create a person. Without a password, they need a password link.",
 	}, createUser)
 	add(s, tool{
@@ -33,6 +34,7 @@ func addUserTools(s *set, passwordLink func(string) string) {
 	add(s, tool{
 		name: "users.password_link.v1", route: "POST /users/{username}/password-link",
 		mutates: true, admins: true, personal: true,
+		mints: true,
 		title: "Make a password link", description: "Make a link that sets a person's password, once, within a day.",
 	}, linkMaker(passwordLink))
 	add(s, tool{
@@ -45,6 +47,7 @@ func addUserTools(s *set, passwordLink func(string) string) {
 	}, updateMe)
 	add(s, tool{
 		name: "me.set_password.v1", route: "PUT /me/password", mutates: true, personal: true,
+		mints: true,
 		title: "Change your password", description: "Change your password, which ends your other sign-ins.",
 	}, passwordSetter())
 }

@@ -32,6 +32,9 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 	w.Draft.Entry = ledger.Entry{}
 	w.result = Result{JSON: []byte(alreadyDone), Replayed: true}
 	entitled, err := c.stillEntitled(ctx, precedent.ScopeID)
+	if entitled {
+		entitled, err = w.Rights.StillMeets(ctx, precedent.Needs)
+	}
 	if entitled && precedent.Result != nil {
 		w.result.JSON, w.reported = precedent.Result, precedent.Reports
 		c.recallContent()
@@ -58,6 +61,6 @@ func (c *call) keepResult() {
 		return
 	}
 	if held, deletes := c.work.Records.Held(); !deletes {
-		c.work.Draft.KeepResult(c.work.result.JSON, held)
+		c.work.Draft.KeepResult(c.work.result.JSON, held, c.work.Rights.Needs())
 	}
 }

@@ -112,6 +112,7 @@ func (db *DB) Snapshot(ctx context.Context, read func(Reader)) error {
 type Rows interface {
 	Next() bool
 	Scan(into ...any) error
+	Err() error
 }
 
 // Read runs a prepared query and passes its rows to read, which need not

@@ -100,10 +100,8 @@ func (s Scan) query(from, where string, args ...any) Statement {
 		conditions = append(conditions, "("+strings.Join(s.Order, ", ")+comparison+Parameters(len(s.After))+")")
 	}
 	return Statement{
-		SQL: "SELECT " + s.Columns + " FROM " + from + " WHERE " + strings.Join(
-			conditions,
-			" AND ",
-		) + s.orderAndLimit(),
+		SQL: "SELECT " + s.Columns + " FROM " + from + " WHERE " + strings.Join(conditions,
+			" AND ") + s.orderAndLimit(),
 		Args: slices.Concat(args, s.Args, s.After),
 	}
 }

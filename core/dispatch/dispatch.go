@@ -174,11 +174,7 @@ func (p *Dispatcher) advance(
 	change func(*ledger.Draft, *outbox.Job) error,
 ) (job *outbox.Job, err error) {
 	err = p.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
-		if job, err = outbox.Get(
-			ctx,
-			d,
-			seen.ID,
-		); job == nil || job.Stage != seen.Stage ||
+		if job, err = outbox.Get(ctx, d, seen.ID); job == nil || job.Stage != seen.Stage ||
 			job.Attempts != seen.Attempts {
 			job = nil
 			return err

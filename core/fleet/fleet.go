@@ -8,8 +8,10 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,6 +20,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mortise/mortise/core/call"
+	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/host"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/records"
@@ -25,6 +28,8 @@ import (
 
 // drainTimeout is how long a replaced process may take to finish its calls.
 const drainTimeout = 35 * time.Second
+
+const retryInterval = 2 * time.Second
 
 // Options are a fleet's settings.
 type Options struct {
@@ -103,22 +108,35 @@ func (f *Fleet) Start(ctx context.Context, base *call.Lineup) error {
 	return nil
 }
 
+// follow reconciles after each change, and at intervals while something that
+// may pass stands in the way.
 func (f *Fleet) follow(seen *ledger.Draft) {
-	for seen.Wait(f.lifetime) == nil {
+	for {
+		patience := time.Hour
+		if slices.ContainsFunc(slices.Collect(maps.Values(*f.members.Load())), member.mayRecover) {
+			patience = retryInterval
+		}
+		ctx, cancel := context.WithTimeout(f.lifetime, patience)
+		_ = seen.Wait(ctx) // Looking again is right whatever ended the wait.
+		cancel()
+
 		next, err := f.reconcile(f.lifetime, "")
-		if err == nil {
-			seen = next
-			continue
+		for ; err != nil; next, err = f.reconcile(f.lifetime, "") {
+			select {
+			case <-time.After(retryInterval):
+				f.options.Log.Warn("the enabled plugins could not be read", "cause", err)
+			case <-f.lifetime.Done():
+				return
+			}
 		}
-		select {
-		case <-time.After(time.Second):
-			f.options.Log.Warn("the enabled plugins could not be read", "cause", err)
-		case <-f.lifetime.Done():
-		}
-		if f.lifetime.Err() != nil {
-			return
-		}
+		seen = next
 	}
+}
+
+// mayRecover reports whether a member failed for want of its binary, which an
+// operator may yet copy to this node, or of the database.
+func (m member) mayRecover() bool {
+	return errors.Is(m.failure, os.ErrNotExist) || database.Down(m.failure)
 }
 
 // Apply puts the stored set in force now, and gives the named plugin another

@@ -15,8 +15,8 @@ import (
 )
 
 // reconcile puts the stored set in force, and returns the draft that read it.
-// Of the plugins that failed before, only the one named retry and those that
-// lacked a dependency are started again.
+// Of the plugins that failed before, only the one named retry and those whose
+// obstacle may have gone are started again.
 func (f *Fleet) reconcile(ctx context.Context, retry string) (*ledger.Draft, error) {
 	f.changing.Lock()
 	defer f.changing.Unlock()
@@ -34,7 +34,7 @@ func (f *Fleet) reconcile(ctx context.Context, retry string) (*ledger.Draft, err
 	f.members.Store(&members)
 
 	for name, m := range members {
-		if m.failure != nil && m.failure != before[name].failure { //nolint:errorlint // The same value is old news.
+		if m.failure != nil && m.failure.Error() != fmt.Sprint(before[name].failure) {
 			f.options.Log.Error("plugin refused", "plugin", name, "reason", m.failure)
 		}
 		for _, process := range []*host.Plugin{before[name].process, started[name]} {
@@ -66,7 +66,7 @@ func (f *Fleet) startMissing(
 	}
 	for _, m := range slices.Collect(maps.Values(members)) {
 		old := before[m.spec.Name]
-		again := old.failure != nil && (m.spec.Name == retry || catalog.LacksDependency(old.failure))
+		again := old.failure != nil && (m.spec.Name == retry || old.mayRecover() || catalog.LacksDependency(old.failure))
 		switch {
 		case !m.enabled:
 		case old.enabled && old.spec.SHA256 == m.spec.SHA256 && !again:

@@ -31,10 +31,12 @@ const AgentPrefix = Agent + "-"
 type Principal struct {
 	bun.BaseModel `bun:"table:principals"`
 
-	ID           string `bun:",pk"`
-	Kind         string
-	Username     string
-	DisplayName  string
+	ID          string `bun:",pk"`
+	Kind        string
+	Username    string
+	DisplayName string
+	// FoldedName is the display name as it is searched, alike on both databases.
+	FoldedName   string
 	Description  string
 	Email        string
 	PasswordHash string
@@ -162,7 +164,7 @@ func (dir *Directory) Require(ctx context.Context, d *ledger.Draft, kind, name s
 // Add stages a new principal. Whether its username is free is for the caller to
 // check, since scopes share those names.
 func (dir *Directory) Add(ctx context.Context, d *ledger.Draft, p *Principal) error {
-	p.Enabled, p.CreatedAt = true, d.Now.UnixMicro()
+	p.Enabled, p.CreatedAt, p.FoldedName = true, d.Now.UnixMicro(), wire.FoldName(p.DisplayName)
 	if err := p.check(); err != nil {
 		return err
 	}
@@ -205,6 +207,7 @@ func (dir *Directory) Change(
 ) (*Principal, error) {
 	changed := *old
 	change(&changed)
+	changed.FoldedName = wire.FoldName(changed.DisplayName)
 	if err := changed.check(); err != nil {
 		return nil, err
 	}
@@ -274,11 +277,9 @@ func (dir *Directory) List(
 		query.Where("enabled")
 	}
 	if filter.Contains != "" {
-		// Both databases fold only ASCII here, so other text is also tried as given.
 		escape := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace
-		query.Where(`username LIKE ?0 ESCAPE '!' OR lower(display_name) LIKE ?0 ESCAPE '!'
-			OR display_name LIKE ?1 ESCAPE '!'`,
-			"%"+escape(wire.FoldName(filter.Contains))+"%", "%"+escape(filter.Contains)+"%")
+		query.Where("username LIKE ?0 ESCAPE '!' OR folded_name LIKE ?0 ESCAPE '!'",
+			"%"+escape(wire.FoldName(filter.Contains))+"%")
 	}
 	page, err := paging.Select(ctx, query, request, paging.Order[*Principal, string]{
 		Query:  []any{"principals", filter},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mortise/mortise/core/database"
@@ -13,8 +14,9 @@ import (
 const (
 	maxQueued = 4096
 	maxBatch  = 256
-	// batchTimeout leaves time to add an index to a large table.
-	batchTimeout = 10 * time.Minute
+	// A connection that stalls is given up after batchTimeout.
+	batchTimeout     = 20 * time.Second
+	slowBatchTimeout = time.Hour
 )
 
 var (
@@ -24,8 +26,11 @@ var (
 
 // A submission is a draft that waits for the committer.
 type submission struct {
-	draft     *Draft
-	abandoned func() error
+	draft *Draft
+	// taken is set by whoever comes first: the committer, to write the draft, or
+	// its caller, to withdraw it. planned says that it was the committer.
+	taken   atomic.Bool
+	planned bool
 	// refusal is why the present batch leaves it out.
 	refusal error
 	done    chan error
@@ -34,9 +39,12 @@ type submission struct {
 // commit applies a draft and returns once that is durable. It returns errStale,
 // with nothing written, if something that the draft read has changed.
 func (l *Ledger) commit(ctx context.Context, d *Draft) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	d.seal()
 	l.turns.yield(ctx, d)
-	s := &submission{draft: d, abandoned: ctx.Err, done: make(chan error, 1)}
+	s := &submission{draft: d, done: make(chan error, 1)}
 	select {
 	case l.queue <- s:
 	default:
@@ -46,10 +54,17 @@ func (l *Ledger) commit(ctx context.Context, d *Draft) error {
 	case err := <-s.done:
 		return err
 	case <-ctx.Done():
-		return outcomeUnknown(ctx.Err())
+		return s.withdraw(ctx.Err())
 	case <-l.stopped:
-		return outcomeUnknown(errStopped)
+		return s.withdraw(errStopped)
 	}
+}
+
+func (s *submission) withdraw(cause error) error {
+	if s.taken.CompareAndSwap(false, true) {
+		return cause
+	}
+	return outcomeUnknown(cause)
 }
 
 // seal does a draft's share of the commit on its own goroutine.
@@ -82,10 +97,15 @@ func (l *Ledger) commitQueued(ctx context.Context) {
 }
 
 func (l *Ledger) commitBatch(ctx context.Context, batch []*submission) {
-	bounded, cancel := context.WithTimeout(ctx, batchTimeout)
+	timeout := batchTimeout
+	if slices.ContainsFunc(batch, func(s *submission) bool { return s.draft.Slow }) {
+		timeout = slowBatchTimeout
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := l.db.Write(bounded, l.unseenEntries(), func(unseen database.Rows) ([]database.Statement, error) {
-		if err := l.learn(unseen); err != nil {
+	known := l.tip.Load()
+	err := l.db.Write(bounded, entriesFrom(known), func(unseen database.Rows) ([]database.Statement, error) {
+		if err := l.learn(known, unseen); err != nil {
 			return nil, err
 		}
 		return l.plan(batch), nil
@@ -123,14 +143,13 @@ func (l *Ledger) plan(batch []*submission) []database.Statement {
 	statements := make([]database.Statement, 0, 5*len(batch))
 	touched := make(map[Key]struct{}, 4*len(batch))
 	sequence := l.Head()
-	at := max(time.Now().UnixMicro(), l.latestAt.Load())
+	at := max(time.Now().UnixMicro(), l.tip.Load().at)
 
 	for _, s := range batch {
 		d := s.draft
-		if s.refusal = s.abandoned(); s.refusal == nil && (d.Stale() || d.readAny(touched)) {
+		s.planned = s.planned || s.taken.CompareAndSwap(false, true)
+		if s.refusal = nil; !s.planned || d.Stale() || d.readAny(touched) {
 			s.refusal = errStale
-		}
-		if s.refusal != nil {
 			continue
 		}
 		statements = append(statements, d.statements...)

@@ -31,6 +31,8 @@ type Draft struct {
 	// Volatile is set by whoever reads what has no key, such as the clock or
 	// the ledger itself. An answer that rests on that is not cached.
 	Volatile bool
+	// Slow gives the commit time to change the schema of a large table.
+	Slow bool
 
 	ledger *Ledger
 	// since is a commit that all of the draft's reads have seen.

@@ -54,7 +54,7 @@ func (v *versions) slot(key Key) *atomic.Int64 {
 
 func (v *versions) touch(keys []Key, sequence int64) {
 	for _, key := range keys {
-		raise(v.slot(key), sequence)
+		v.slot(key).Store(sequence)
 	}
 }
 
@@ -69,10 +69,4 @@ func (v *versions) anyChanged(keys []Key, since int64) bool {
 		}
 	}
 	return false
-}
-
-func raise(number *atomic.Int64, to int64) {
-	for now := number.Load(); now < to && !number.CompareAndSwap(now, to); {
-		now = number.Load()
-	}
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/mortise/mortise/core/database"
+	"github.com/mortise/mortise/core/fault"
 )
 
 // followInterval is how soon an idle node notices another process's commits.
@@ -27,10 +28,12 @@ const followInterval = 500 * time.Millisecond
 type Ledger struct {
 	db       *database.DB
 	versions versions
-	// head is the latest sequence up to which versions is complete.
-	head atomic.Int64
-	// latestAt is the time of the latest entry. Entries' times never fall.
-	latestAt atomic.Int64
+	// tip is the latest entry up to which versions is complete.
+	tip        atomic.Pointer[tip]
+	publishing sync.Mutex
+	// rewound is closed when the database turns out to have lost commits.
+	rewound chan struct{}
+	rewind  sync.Once
 
 	queue    chan *submission
 	catchUps chan chan error
@@ -42,6 +45,14 @@ type Ledger struct {
 	stopped <-chan struct{}
 	workers sync.WaitGroup
 }
+
+// A tip identifies an entry. Entries' times never fall.
+type tip struct{ sequence, at int64 }
+
+// ErrRewound means that the database lacks a commit that this node has seen, so
+// that nothing which the node has cached can be trusted.
+var ErrRewound = fault.New(fault.Unavailable, "the database has lost commits that this server has seen, "+
+	"as after a restore or a failover; the server must be restarted")
 
 // Open starts the node's committer. Close stops it.
 func Open(ctx context.Context, db *database.DB) (*Ledger, error) {
@@ -57,11 +68,11 @@ func Open(ctx context.Context, db *database.DB) (*Ledger, error) {
 		queue:    make(chan *submission, maxQueued),
 		catchUps: make(chan chan error),
 		bell:     make(chan struct{}, 1),
+		rewound:  make(chan struct{}),
 		stop:     stop,
 		stopped:  ctx.Done(),
 	}
-	l.head.Store(head)
-	l.latestAt.Store(at)
+	l.tip.Store(&tip{sequence: head, at: at})
 	l.workers.Go(func() { l.commitQueued(ctx) })
 	l.workers.Go(func() { l.follow(ctx) })
 	l.workers.Go(func() { db.Listen(ctx, l.ring) })
@@ -75,7 +86,10 @@ func (l *Ledger) Close() {
 }
 
 // Head returns the sequence of the latest commit that this node knows of.
-func (l *Ledger) Head() int64 { return l.head.Load() }
+func (l *Ledger) Head() int64 { return l.tip.Load().sequence }
+
+// Rewound is closed once the ledger has failed with ErrRewound.
+func (l *Ledger) Rewound() <-chan struct{} { return l.rewound }
 
 // Refresh makes this node know of every commit that any server has
 // acknowledged. Nothing cached may be trusted before it.
@@ -122,7 +136,10 @@ func (l *Ledger) follow(ctx context.Context) {
 			return
 		}
 		bounded, cancel := context.WithTimeout(ctx, 10*time.Second)
-		err := l.db.Reader().Read(bounded, l.unseenEntries(), l.learn)
+		known := l.tip.Load()
+		err := l.db.Reader().Read(bounded, entriesFrom(known), func(rows database.Rows) error {
+			return l.learn(known, rows)
+		})
 		cancel()
 		for _, done := range waiting {
 			done <- err
@@ -130,32 +147,41 @@ func (l *Ledger) follow(ctx context.Context) {
 	}
 }
 
-func (l *Ledger) unseenEntries() database.Statement {
-	return database.SQL("SELECT sequence, at, touched FROM ledger WHERE sequence > ? ORDER BY sequence", l.Head())
+func entriesFrom(known *tip) database.Statement {
+	const query = "SELECT sequence, at, touched FROM ledger WHERE sequence >= ? ORDER BY sequence"
+	return database.SQL(query, known.sequence)
 }
 
-// learn takes in the rows of unseenEntries.
-func (l *Ledger) learn(rows database.Rows) error {
+// learn takes in the rows of entriesFrom, the first of which it must know already.
+func (l *Ledger) learn(known *tip, rows database.Rows) error {
+	intact := known.sequence == 0
 	for rows.Next() {
-		var sequence, at int64
+		var entry tip
 		var touched []byte
-		if err := rows.Scan(&sequence, &at, &touched); err != nil {
+		if err := rows.Scan(&entry.sequence, &entry.at, &touched); err != nil {
 			return err
 		}
-		l.publish(sequence, at, unpackKeys(touched))
+		if intact = intact || entry == *known; !intact {
+			break
+		}
+		l.publish(entry.sequence, entry.at, unpackKeys(touched))
 	}
-	return nil
+	if err := rows.Err(); err != nil || intact {
+		return err
+	}
+	l.rewind.Do(func() { close(l.rewound) })
+	return ErrRewound
 }
 
 // publish makes a durable commit known. Every earlier one must be known.
 func (l *Ledger) publish(sequence, at int64, touched []Key) {
-	if sequence <= l.Head() {
-		return
+	l.publishing.Lock()
+	defer l.publishing.Unlock()
+	if sequence > l.Head() {
+		l.versions.touch(touched, sequence)
+		l.tip.Store(&tip{sequence: sequence, at: at})
+		l.watchers.wake(touched)
 	}
-	l.versions.touch(touched, sequence)
-	raise(&l.latestAt, at)
-	raise(&l.head, sequence)
-	l.watchers.wake(touched)
 }
 
 // gather returns first and whatever else is ready, up to limit.

@@ -143,7 +143,7 @@ func TestOldResultsAreErasedAndTheirKeysKept(t *testing.T) {
 		entry := ledger.Entry{Tool: "test", PrincipalID: "p", Key: "k"}
 		must(t, l.Transact(t.Context(), func(d *ledger.Draft) error {
 			d.Entry = entry
-			d.KeepResult([]byte(`{"n":1}`), []string{"record"})
+			d.KeepResult([]byte(`{"n":1}`), []string{"record"}, "")
 			return nil
 		}))
 		for _, step := range []struct {
@@ -155,13 +155,8 @@ func TestOldResultsAreErasedAndTheirKeysKept(t *testing.T) {
 			d.Entry = entry
 			precedent, err := d.Precedent(t.Context())
 			if err != nil || precedent == nil || string(precedent.Result) != step.want {
-				t.Fatalf(
-					"after %d days the precedent is %+v, %v; want the result %q",
-					step.days,
-					precedent,
-					err,
-					step.want,
-				)
+				t.Fatalf("after %d days the precedent is %+v, %v; want the result %q", step.days, precedent, err,
+					step.want)
 			}
 		}
 	})
@@ -217,4 +212,19 @@ func TestKeysNeverChange(t *testing.T) {
 	if got := ledger.KeyOf("record", "x"); got != 7486023156502035764 {
 		t.Errorf("got %d", got)
 	}
+}
+
+func TestANodeNoticesThatTheDatabaseHasLostCommits(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, a, b *ledger.Ledger) {
+		commit := func(d *ledger.Draft) error { write(d, "row", 1); return nil }
+		must(t, a.Transact(t.Context(), commit))
+		must(t, b.Transact(t.Context(), func(d *ledger.Draft) error {
+			d.Stage(database.SQL("DELETE FROM ledger"))
+			return nil
+		}))
+		if err := a.Transact(t.Context(), commit); !errors.Is(err, ledger.ErrRewound) {
+			t.Fatalf("got %v", err)
+		}
+		<-a.Rewound()
+	})
 }

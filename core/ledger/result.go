@@ -19,6 +19,8 @@ type Precedent struct {
 	Reports     string
 	// Result is nil once it has been erased.
 	Result []byte
+	// Needs is what KeepResult was given.
+	Needs string
 }
 
 func (e *Entry) idempotencyKey() Key {
@@ -29,34 +31,24 @@ func (e *Entry) idempotencyKey() Key {
 // If another uses the key before the draft commits, the draft goes stale.
 func (d *Draft) Precedent(ctx context.Context) (*Precedent, error) {
 	d.Depend(d.Entry.idempotencyKey())
-	query := database.SQL(
-		`SELECT tool, fingerprint, scope_id, reports, body FROM ledger LEFT JOIN results USING (sequence)
+	query := database.SQL(`SELECT tool, fingerprint, scope_id, reports, body, coalesce(needs, '')
+		FROM ledger LEFT JOIN results USING (sequence)
 		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ? AND idempotency_key <> ''`,
-		d.Entry.PrincipalID,
-		d.Entry.ClientID,
-		d.Entry.Key,
-	)
+		d.Entry.PrincipalID, d.Entry.ClientID, d.Entry.Key)
 	var p Precedent
-	if found, err := d.DB.Row(
-		ctx,
-		query,
-		&p.Tool,
-		&p.Fingerprint,
-		&p.ScopeID,
-		&p.Reports,
-		&p.Result,
-	); !found ||
-		err != nil {
+	found, err := d.DB.Row(ctx, query, &p.Tool, &p.Fingerprint, &p.ScopeID, &p.Reports, &p.Result, &p.Needs)
+	if !found || err != nil {
 		return nil, err
 	}
 	return &p, nil
 }
 
 // KeepResult stores the call's result for replay. held names the records that
-// it may quote, apart from those that the call creates.
-func (d *Draft) KeepResult(result []byte, held []string) {
+// it may quote, apart from those that the call creates, and needs says
+// what it took to read all that it may quote.
+func (d *Draft) KeepResult(result []byte, held []string, needs string) {
 	sequence := sequenceOf{d}
-	d.Stage(database.SQL("INSERT INTO results (sequence, body) VALUES (?, ?)", sequence, result))
+	d.Stage(database.SQL("INSERT INTO results (sequence, body, needs) VALUES (?, ?, ?)", sequence, result, needs))
 	for _, id := range held {
 		d.Stage(database.SQL("INSERT INTO result_records (record_id, sequence) VALUES (?, ?)", id, sequence))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/paging"
+	"github.com/mortise/mortise/sdk/wire"
 )
 
 // The states of a run. Every state but Running is for good.
@@ -53,6 +54,9 @@ func cancelKey(principalID string) Key { return KeyOf("runs cancelled", principa
 
 // Get returns a run, or nil.
 func (r *Runs) Get(ctx context.Context, d *Draft, id string) (*Run, error) {
+	if !wire.IsID(id) {
+		return nil, nil
+	}
 	return r.cache.Get(d, id, func() (*Run, error) {
 		d.Depend(runKey(id))
 		run, err := database.One[Run](ctx, d.DB, "id = ?", id)

@@ -61,11 +61,7 @@ func TestAnAddressThatIsNotPublicIsNeverDialled(t *testing.T) {
 		"::1", "::", "::ffff:127.0.0.1", "fd00::1", "fe80::1%eth0", "64:ff9b::7f00:1", "2002:7f00:1::",
 	} {
 		r := newRig(t, answerOK, address)
-		if _, err := r.post(
-			t,
-			"https://example.com/",
-			false,
-		); !errors.Is(err, outbound.ErrNotSent) ||
+		if _, err := r.post(t, "https://example.com/", false); !errors.Is(err, outbound.ErrNotSent) ||
 			len(r.dialled) > 0 {
 			t.Errorf("%s: got %v after dialling %v", address, err, r.dialled)
 		}
@@ -82,11 +78,7 @@ func TestOnlyThePublicOneOfSeveralAddressesIsDialled(t *testing.T) {
 }
 
 func TestAllowPrivateAdmitsLoopback(t *testing.T) {
-	if response, err := newRig(
-		t,
-		answerOK,
-		"127.0.0.1",
-	).post(t, "https://example.com/", true); err != nil ||
+	if response, err := newRig(t, answerOK, "127.0.0.1").post(t, "https://example.com/", true); err != nil ||
 		response.Status != http.StatusOK {
 		t.Errorf("got %+v, %v", response, err)
 	}
@@ -98,11 +90,7 @@ func TestUnsafeURLsAreRefusedWithoutQuotingThem(t *testing.T) {
 		"http://example.com/secret", "file:///secret", "https://secret:x@example.com/",
 		"https://[::1]/secret", "secret",
 	} {
-		if _, err := r.post(
-			t,
-			url,
-			false,
-		); !errors.Is(err, outbound.ErrNotSent) ||
+		if _, err := r.post(t, url, false); !errors.Is(err, outbound.ErrNotSent) ||
 			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", url, err)
 		}
@@ -132,11 +120,7 @@ func TestALongBodyIsCut(t *testing.T) {
 
 func TestARequestThatMayHaveArrivedIsNotRepeatedOrCalledUnsent(t *testing.T) {
 	r := newRig(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, publicAddress)
-	if _, err := r.post(
-		t,
-		"https://example.com/",
-		false,
-	); err == nil || errors.Is(err, outbound.ErrNotSent) ||
+	if _, err := r.post(t, "https://example.com/", false); err == nil || errors.Is(err, outbound.ErrNotSent) ||
 		r.served.Load() != 1 {
 		t.Errorf("got %v after %d requests", err, r.served.Load())
 	}

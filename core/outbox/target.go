@@ -67,10 +67,8 @@ func (o *Outbox) PutTarget(d *ledger.Draft, t *Target, endpoint Endpoint) error 
 	if err != nil {
 		return err
 	}
-	t.Sealed, t.HasToken, t.UpdatedAt = o.box.Seal(
-		plain,
-		"target "+t.Name,
-	), endpoint.BearerToken != "", d.Now.UnixMicro()
+	t.Sealed, t.HasToken, t.UpdatedAt = o.box.Seal(plain,
+		"target "+t.Name), endpoint.BearerToken != "", d.Now.UnixMicro()
 	DeleteTarget(d, t.Name)
 	d.StageQuery(d.DB.NewInsert().Model(t))
 	return nil

@@ -38,10 +38,8 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 		must(t, kinds.Add("test", &wire.ScopeKind{Name: "shelf", Roles: []string{"owner"}}))
 		must(
 			t,
-			kinds.Add(
-				"test",
-				&wire.ScopeKind{Name: "box", Roles: []string{"owner"}, Parents: []*wire.Parent{{Kind: "shelf"}}},
-			),
+			kinds.Add("test",
+				&wire.ScopeKind{Name: "box", Roles: []string{"owner"}, Parents: []*wire.Parent{{Kind: "shelf"}}}),
 		)
 		notes, err := records.Define("test", &wire.Collection{Name: "notes", Kind: "box", Fields: []*wire.Field{
 			{Name: "text", Type: wire.FieldType_FIELD_TYPE_TEXT, Search: true},
@@ -66,14 +64,11 @@ func TestPurgingErasesADeletedSubtreeAndNothingElse(t *testing.T) {
 				for range count {
 					must(
 						t,
-						session.Insert(
-							ctx,
-							notes,
-							&wire.Insert{Id: d.NewID(), ScopeId: box, Fields: []byte(`{"text":"word"}`)},
-						),
+						session.Insert(ctx, notes,
+							&wire.Insert{Id: d.NewID(), ScopeId: box, Fields: []byte(`{"text":"word"}`)}),
 					)
 				}
-				d.KeepResult([]byte(`{"text":"word"}`), nil)
+				d.KeepResult([]byte(`{"text":"word"}`), nil, "")
 				return nil
 			}))
 			return shelf

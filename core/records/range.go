@@ -38,12 +38,13 @@ func (s *Session) Range(ctx context.Context, c *Collection, w *wire.Range) (page
 				if err != nil || !page.Add(record, len(record.JSON()), limit) {
 					return err
 				}
-				if s.draft.Entry.Tool != "" {
-					s.remember(record.ID, record)
-				}
 			}
 			return nil
 		})
+	}
+	// Only a mutation's result is kept, and so needs to know what it may quote.
+	for i := 0; i < len(page.Items) && err == nil && s.draft.Entry.Tool != ""; i++ {
+		_, err = s.reveal(ctx, page.Items[i], nil)
 	}
 	if p.resumable() {
 		s.feeds, s.news = s.feeds+1, s.news+len(page.Items)

@@ -29,6 +29,8 @@ type Session struct {
 	// keys holds the ids behind the unique keys that the draft's writes take,
 	// and "" for those that they free.
 	keys map[ledger.Key]string
+	// counted holds the records that the draft increments.
+	counted map[string]bool
 
 	// Horizon is the position that the cursor "now" stands for.
 	Horizon int64
@@ -72,5 +74,9 @@ func (s *Session) mayRead(ctx context.Context, record *Record) (bool, error) {
 		return false, nil
 	}
 	h, err := s.rights.In(ctx, record.ScopeID)
-	return h.MayRead(c.rules), err
+	if !h.MayRead(c.rules) {
+		return false, err
+	}
+	s.rights.Shown(h, c.rules.Read)
+	return true, nil
 }

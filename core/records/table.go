@@ -39,10 +39,8 @@ type storedCollection struct {
 
 func (stored *storedCollection) layOut() (*Collection, error) {
 	var declared wire.Collection
-	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(
-		[]byte(stored.Definition),
-		&declared,
-	); err != nil {
+	lenient := protojson.UnmarshalOptions{DiscardUnknown: true}
+	if err := lenient.Unmarshal([]byte(stored.Definition), &declared); err != nil {
 		return nil, err
 	}
 	plugin, _, _ := strings.Cut(stored.Name, ".")
@@ -126,7 +124,7 @@ func (t Tables) stageTable(ctx context.Context, d *ledger.Draft, c *Collection) 
 		ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`,
 		c.Table, protojson.Format(c.Collection), indexed))
 	d.Touch(tableKey(c.Table))
-	d.Entry.Tool = "collections.prepare"
+	d.Entry.Tool, d.Slow = "collections.prepare", true
 	d.Effect("prepared the table", c.Table)
 	return indexed, nil
 }

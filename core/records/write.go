@@ -55,6 +55,9 @@ func (s *Session) Update(ctx context.Context, c *Collection, w *wire.Update) err
 	if err != nil {
 		return err
 	}
+	if s.counted[w.Id] {
+		return fmt.Errorf("updating %s would undo its increment in the same call; update it first", w.Id)
+	}
 	changed := *old
 	changed.values, changed.encoded = values, nil
 	if err := s.moveKeys(ctx, old, &changed); err != nil {
@@ -156,9 +159,16 @@ func (s *Session) blank(key uniqueKey, id string) (*Record, error) {
 func (s *Session) add(ctx context.Context, r *Record, f *field, by int64) error {
 	// Counting is not editing, so it is open to more than the record's owner.
 	h, err := s.authorize(ctx, r, s.rights.Caller.Principal.ID)
+	if fault.Is(err, fault.NotFound) {
+		return orNotFound(nil, r.Collection, r.ID)
+	}
 	if err != nil {
 		return err
 	}
+	if s.counted == nil {
+		s.counted = map[string]bool{}
+	}
+	s.counted[r.ID] = true
 	c, d := r.Collection, s.draft
 	d.Stage(database.SQL("UPDATE "+database.Quote(c.Table)+" SET version = version + 1, changed = ?, updated_at = ?, "+
 		f.column+" = "+s.dialect.AddIntegers(f.column)+" WHERE id = ?", d.NextPosition(), d.Now.UnixMicro(), by, r.ID))

@@ -22,11 +22,13 @@ func (x *exchange) findScopes(ctx context.Context, find *wire.FindScopes) (*wire
 		if !h.Visible() {
 			return &wire.Answer{}, err
 		}
+		x.Rights.Shown(h, 1)
 		return &wire.Answer{Scopes: []*wire.Scope{showScope(h)}}, nil
 	}
 	page, err := x.Rights.List(ctx, kind, find.ParentId, pageRequest(find.Paging))
 	answer := paged(page)
 	for _, h := range page.Items {
+		x.Rights.Shown(h, 1)
 		answer.Scopes = append(answer.Scopes, showScope(h))
 	}
 	return answer, err
@@ -58,10 +60,8 @@ func (x *exchange) findTokens(ctx context.Context, find *wire.FindTokens) (*wire
 	page, err := x.Rights.Tokens(ctx, h, pageRequest(find.Paging))
 	answer := paged(page)
 	for _, c := range page.Items {
-		answer.Tokens = append(
-			answer.Tokens,
-			&wire.Token{Id: c.ID, Name: c.Name, CreatedAt: c.CreatedAt, LastUsedAt: c.LastUsedAt},
-		)
+		answer.Tokens = append(answer.Tokens,
+			&wire.Token{Id: c.ID, Name: c.Name, CreatedAt: c.CreatedAt, LastUsedAt: c.LastUsedAt})
 	}
 	return answer, err
 }

@@ -9,6 +9,7 @@ import (
 // These tools have no guard, so the reads alone decide what a caller sees.
 var readParts = []sdk.Part{
 	sdk.Query("probe.get.v1", "Get a record by its id.", get),
+	sdk.Mutation("probe.quote.v1", "Get a record, in a call that is kept for replay.", get),
 	sdk.Query("probe.lookup.v1", "Get an item by a unique key.", lookup),
 	sdk.Query("probe.find.v1", "Read a range.", find),
 	sdk.Query("probe.count.v1", "Count a range.", count),
