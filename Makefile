@@ -16,7 +16,7 @@ install = GOBIN="$(TOOLS)" go install $(1)
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
-.PHONY: build test vet lint generate
+.PHONY: build test mcp-remote vet lint generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
@@ -27,6 +27,10 @@ test:
 	@export MORTISE_TEST_SKIPS="$$(mktemp)"; \
 	trap 'sort -u "$$MORTISE_TEST_SKIPS"; rm "$$MORTISE_TEST_SKIPS"' EXIT; \
 	go test -count=1 $(TESTFLAGS) $(PACKAGES)
+
+# An independent OAuth client, without which one test is skipped.
+mcp-remote:
+	npm install --prefix bin/mcp-remote --ignore-scripts --no-audit --no-fund mcp-remote@0.18.3
 
 vet:
 	go vet $(PACKAGES)
