@@ -100,8 +100,8 @@ func (o *OutsideSignIn) startSession(ctx context.Context, outsideID string) (Ses
 		if person, err = p.stores.Directory.ByOutsideID(ctx, d, outsideID); err != nil || person.Enabled {
 			return person, err
 		}
-		return nil, fault.New(fault.Forbidden, "your account, %s, is waiting for an administrator to enable it; "+
-			"sign in again once they have", person.Username)
+		return nil, fault.New(fault.Forbidden, "your account, %s, is disabled and waits for an administrator; "+
+			"sign in again once they have enabled it", person.Username)
 	})
 	if fault.Is(err, fault.Forbidden) {
 		p.auditRefusal(ctx, ledger.Entry{PrincipalID: person.ID, Tool: outsideSignInTool}, fault.Forbidden)

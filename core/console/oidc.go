@@ -2,11 +2,11 @@ package console
 
 import (
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 	"github.com/hashicorp/go-hclog"
 
@@ -56,9 +56,9 @@ func (d *oidcDoor) notSetUp(w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *oidcDoor) start(w http.ResponseWriter, r *http.Request) {
-	departure, err := d.outside.Begin(r.Context(), oidcNext(r.URL.Query().Get("next")))
+	departure, err := d.outside.Begin(r.Context(), safeNext(r.URL.Query().Get(nextField)))
 	if err != nil {
-		d.fail(w, r, err)
+		d.turnAway(w, r, err)
 		return
 	}
 	// A browser lists its oldest cookies first.
@@ -80,7 +80,7 @@ func (d *oidcDoor) callback(w http.ResponseWriter, r *http.Request) {
 	}
 	session, next, err := d.outside.Finish(r.Context(), ticket, query, d.site.ClientIP(r))
 	if err != nil {
-		d.fail(w, r, err)
+		d.turnAway(w, r, err)
 		return
 	}
 	d.site.SetSession(w, session.Secret, session.Expires)
@@ -100,13 +100,11 @@ func (d *oidcDoor) setTicket(w http.ResponseWriter, name, ticket string, expires
 	})
 }
 
-// oidcNext returns next if no browser can take it for an address outside the
-// site, and otherwise the home page.
-func oidcNext(next string) string {
-	parsed, err := url.Parse(next)
-	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") ||
-		strings.Contains(parsed.Path, `\`) || slices.Contains(strings.Split(parsed.Path, "/"), "..") {
-		return homePath
+// turnAway shows why somebody is not signed in.
+func (d *oidcDoor) turnAway(w http.ResponseWriter, r *http.Request, err error) {
+	title := "You are not signed in"
+	if fault.Is(err, fault.Forbidden) {
+		title = "An administrator must let you in"
 	}
-	return next
+	d.refuse(w, r, err, func(problem string) templ.Component { return d.failurePage(title, problem) })
 }
