@@ -150,6 +150,8 @@ func (w *permissionWorld) accountRows() []permissionRow {
 		{tool: "users.password_link.v1", rule: forAdminsInPerson, mutates: true, mints: true,
 			route: "POST /users/{username}/password-link", args: person},
 		{tool: "me.get.v1", rule: forAnybody, route: "GET /me"},
+		{tool: "me.update.v1", rule: forPeople, mutates: true, route: "PATCH /me",
+			args: testbed.Args{"display_name": freshName}},
 		{tool: "me.set_password.v1", rule: forPeople, mutates: true, mints: true, route: "PUT /me/password",
 			args: testbed.Args{"current_password": testbed.Password, "password": testbed.Password}},
 		{tool: "tokens.create.v1", rule: forPeople, mutates: true, route: "POST /tokens",
@@ -157,6 +159,9 @@ func (w *permissionWorld) accountRows() []permissionRow {
 		{tool: "tokens.list.v1", rule: forPeople, route: "GET /tokens"},
 		{tool: "tokens.revoke.v1", rule: forPeople, mutates: true, route: "DELETE /tokens/{id}",
 			args: testbed.Args{"id": ownToken}},
+		{tool: "applications.list.v1", rule: forPeople, route: "GET /applications"},
+		{tool: "applications.revoke.v1", rule: forPeople, mutates: true, route: "DELETE /applications/{id}",
+			args: testbed.Args{"id": ownApplication(w.t, w.server)}},
 	})
 }
 
