@@ -16,7 +16,7 @@ install = GOBIN="$(TOOLS)" go install $(1)
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
-.PHONY: build test mcp-remote vet lint generate
+.PHONY: build test mcp-remote vet check-script lint generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
@@ -34,6 +34,11 @@ mcp-remote:
 
 vet:
 	go vet $(PACKAGES)
+
+# The console's script is served as written, with its types in comments.
+check-script:
+	npm install --prefix bin/typescript --ignore-scripts --no-audit --no-fund typescript@7.1.2
+	bin/typescript/node_modules/.bin/tsc --noEmit --checkJs --strict --target es2022 core/console/assets/*.js
 
 lint:
 	$(call install,$(GOLANGCI_LINT))
