@@ -23,6 +23,7 @@ func (s *Server) routes() http.Handler {
 		mux.Handle(path, mcpDoor)
 	}
 	mux.Handle("/api/v1/", rest.New(s.pipeline, s.site, version, log))
+	mux.Handle("/hooks/", rest.NewWebhooks(s.pipeline, s.site))
 	mux.Handle(console.OIDCPath, console.NewOIDC(s.outsideSignIn(), s.site, log))
 	oauth.Mount(mux, s.pipeline, s.site, s.config.OAuthIssuer)
 	mux.HandleFunc("GET /healthz", alive)

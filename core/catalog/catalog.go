@@ -27,6 +27,7 @@ type Catalog struct {
 	plugins   map[string]*Plugin
 	tools     map[string]*Tool
 	resources []*Resource
+	webhooks  map[string]*Webhook
 	lists     *lru.Cache[listKey, *List]
 }
 
@@ -54,7 +55,12 @@ type Builtin struct {
 
 // New returns a catalog of the core's own tools.
 func New(builtins ...*Builtin) (*Catalog, error) {
-	c := &Catalog{Kinds: access.BuiltinKinds(), plugins: map[string]*Plugin{}, tools: map[string]*Tool{}}
+	c := &Catalog{
+		Kinds:    access.BuiltinKinds(),
+		plugins:  map[string]*Plugin{},
+		tools:    map[string]*Tool{},
+		webhooks: map[string]*Webhook{},
+	}
 	for _, builtin := range builtins {
 		var err error
 		if c, err = c.with(&Plugin{Manifest: builtin.Manifest, builtin: builtin}); err != nil {
@@ -87,6 +93,7 @@ func (c *Catalog) with(p *Plugin) (*Catalog, error) {
 		plugins:   maps.Clone(c.plugins),
 		tools:     maps.Clone(c.tools),
 		resources: slices.Clone(c.resources),
+		webhooks:  maps.Clone(c.webhooks),
 		lists:     lists,
 	}
 	next.plugins[p.Name] = p

@@ -63,13 +63,23 @@ func (c *Catalog) target(p *Plugin, name, path string) (*Tool, error) {
 
 func (c *Catalog) addRoutes(p *Plugin) error {
 	for _, declared := range p.Routes {
-		route, err := c.defineRoute(p, declared)
-		if err != nil {
+		add := c.addRoute
+		if declared.Webhook {
+			add = c.addWebhook
+		}
+		if err := add(p, declared); err != nil {
 			return fmt.Errorf("route %.10s %.100s: %w", declared.Method, declared.Path, err)
 		}
-		c.Routes = append(c.Routes, route)
 	}
 	return nil
+}
+
+func (c *Catalog) addRoute(p *Plugin, declared *wire.Route) error {
+	route, err := c.defineRoute(p, declared)
+	if err == nil {
+		c.Routes = append(c.Routes, route)
+	}
+	return err
 }
 
 func (c *Catalog) defineRoute(p *Plugin, declared *wire.Route) (*Route, error) {

@@ -20,14 +20,18 @@ const keyHeader = "Idempotency-Key"
 // readBody reads JSON whatever the content type says, since `curl -d` calls
 // everything a form.
 func readBody(w http.ResponseWriter, r *http.Request) (schema.Arguments, error) {
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return nil, fault.New(fault.InvalidArgument, "send the body as plain JSON, with no Content-Encoding")
-	}
-	body, err := site.ReadBody(w, r)
+	body, err := readPlain(w, r)
 	if err != nil {
 		return nil, err
 	}
 	return schema.Parse(body)
+}
+
+func readPlain(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return nil, fault.New(fault.InvalidArgument, "send the body as it is, with no Content-Encoding")
+	}
+	return site.ReadBody(w, r)
 }
 
 // readArguments joins the parts of a request into the arguments of the route's
@@ -45,12 +49,10 @@ func (rt *route) readArguments(w http.ResponseWriter, r *http.Request) (schema.A
 	if err := all.addQuery(r, rt.Tool.Input); err != nil {
 		return nil, err
 	}
-	if key := r.Header.Values(keyHeader); rt.Tool.Mutates && strings.Join(key, "") != "" {
-		if err := all.addTexts("the "+keyHeader+" header", catalog.KeyArgument, key...); err != nil {
-			return nil, err
-		}
+	if !rt.Tool.Mutates {
+		return all.arguments, nil
 	}
-	return all.arguments, nil
+	return all.arguments, all.addKey(r)
 }
 
 // gatherBodyArgument moves the members that are not arguments into the route's
@@ -77,6 +79,14 @@ type gathering struct {
 	arguments schema.Arguments
 	// sources says where an argument came from, unless that was the body.
 	sources map[string]string
+}
+
+func (g gathering) addKey(r *http.Request) error {
+	key := r.Header.Values(keyHeader)
+	if strings.Join(key, "") == "" {
+		return nil
+	}
+	return g.addTexts("the "+keyHeader+" header", catalog.KeyArgument, key...)
 }
 
 func (g gathering) addPath(r *http.Request, variables []string) error {

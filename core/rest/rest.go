@@ -1,6 +1,7 @@
-// Package rest is the door at /api/v1. It turns a request's path, query,
-// headers and body into one tool's arguments and hands them to the pipeline,
-// which decides everything else. Every answer is JSON and is never cached.
+// Package rest is the door at /api/v1 and /hooks. It turns a request's path,
+// query, headers and body into one tool's arguments and hands them to the
+// pipeline, which decides everything else. No answer is cached, and each is
+// JSON, apart from a webhook's "ok".
 package rest
 
 import (

@@ -1640,7 +1640,12 @@ type Route struct {
 	// By default 200.
 	Status uint32 `protobuf:"varint,4,opt,name=status,proto3" json:"status,omitempty"`
 	// Members of the body that are not arguments are gathered into this one.
-	BodyArgument  string `protobuf:"bytes,5,opt,name=body_argument,json=bodyArgument,proto3" json:"body_argument,omitempty"`
+	BodyArgument string `protobuf:"bytes,5,opt,name=body_argument,json=bodyArgument,proto3" json:"body_argument,omitempty"`
+	// A webhook is a POST at a path like "/hooks/github/{token}", outside /api/v1,
+	// to a mutation for publishers. The core authenticates the publishing token
+	// and keeps it. body_argument gets the whole body as text, and a success is
+	// answered with "ok".
+	Webhook       bool `protobuf:"varint,6,opt,name=webhook,proto3" json:"webhook,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1708,6 +1713,13 @@ func (x *Route) GetBodyArgument() string {
 		return x.BodyArgument
 	}
 	return ""
+}
+
+func (x *Route) GetWebhook() bool {
+	if x != nil {
+		return x.Webhook
+	}
+	return false
 }
 
 type Call struct {
@@ -6047,13 +6059,14 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x03 \x01(\tR\vdescription\x12\x12\n" +
 	"\x04tool\x18\x04 \x01(\tR\x04tool\x12\x1b\n" +
-	"\tmime_type\x18\x05 \x01(\tR\bmimeType\"\x84\x01\n" +
+	"\tmime_type\x18\x05 \x01(\tR\bmimeType\"\x9e\x01\n" +
 	"\x05Route\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\rR\x06status\x12#\n" +
-	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\"\x93\x03\n" +
+	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\x12\x18\n" +
+	"\awebhook\x18\x06 \x01(\bR\awebhook\"\x93\x03\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targuments\x124\n" +
