@@ -314,7 +314,8 @@ func TestBadProviderSettingsStopTheStart(t *testing.T) {
 
 		issuer + client + "MORTISE_OIDC_ALLOW=ada@example.com": "must list domains",
 	} {
-		if said := testbed.StartFails(t, testbed.Options{Env: strings.Fields(settings)}); !strings.Contains(said, want) {
+		said := testbed.StartFails(t, testbed.Options{Env: strings.Fields(settings)})
+		if !strings.Contains(said, want) {
 			t.Errorf("with %s the server said: %s", settings, said)
 		}
 	}
