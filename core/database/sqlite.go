@@ -14,7 +14,7 @@ import (
 
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/sqlitedialect"
-	_ "modernc.org/sqlite" // The "sqlite" driver.
+	"modernc.org/sqlite"
 )
 
 // maxPrepared bounds the statements that stay prepared. Further ones still run.
@@ -41,6 +41,8 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 			return nil, fmt.Errorf("creating the database: %w", err)
 		}
 	}
+	// As durable as fsync, without the wait for timestamps. macOS has none.
+	_, _ = sqlite.Fdatasync(true)
 	settings := url.Values{"_pragma": {
 		"busy_timeout(10000)",
 		"journal_mode(WAL)",
