@@ -129,14 +129,14 @@ func TestABadCardIsRefusedByTheFieldAtFault(t *testing.T) {
 			return testbed.Args{"title": "T", name: []testbed.Args{item.With("label", "L")}}
 		}
 		for words, card := range map[string]testbed.Args{
-			"card.links[0].url":                with("links", testbed.Args{"url": "javascript:alert(1)"}),
-			"must be a full http or https":     with("links", testbed.Args{"url": "//example.com"}),
-			"card.actions[0].url":              with("actions", testbed.Args{"type": "link", "url": "data:,x"}),
-			`"http" actions are not supported`: with("actions", testbed.Args{"type": "http", "target": "restart"}),
-			"card.version":                     {"title": "T", "version": 2},
-			"card.severity":                    {"title": "T", "severity": "dire"},
-			"titel":                            {"titel": "T"},
-			"needs text":                       {"title": " ", "key": "new"},
+			"card.links[0].url":            with("links", testbed.Args{"url": "javascript:alert(1)"}),
+			"must be a full http or https": with("links", testbed.Args{"url": "//example.com"}),
+			"card.actions[0].url":          with("actions", testbed.Args{"type": "link", "url": "data:,x"}),
+			`"nowhere" is not open`:        with("actions", testbed.Args{"type": "http", "target": "nowhere"}),
+			"card.version":                 {"title": "T", "version": 2},
+			"card.severity":                {"title": "T", "severity": "dire"},
+			"titel":                        {"titel": "T"},
+			"needs text":                   {"title": " ", "key": "new"},
 		} {
 			room.notify(card, "").Fails("invalid_argument", words)
 		}

@@ -86,7 +86,8 @@ func TestRESTTakesACardAsTheWholeBody(t *testing.T) {
 	testbed.Shared(t, func(_ *testing.T, s *testbed.Server) {
 		channel, publisher := s.ChannelWithPublisher()
 		card := testbed.Args{"version": 1, "title": "Disk full", "severity": "Critical"}
-		publisher.Post("/notifications", card).OK().
+		id := publisher.Post("/notifications", card).OK().Text("notification.id")
+		s.Admin.Call("get_notification", testbed.Args{"id": id}).OK().
 			Expect("notification.channel", channel).Expect("notification.severity", "critical")
 		s.Admin.Post("/notifications?channel="+channel, card).OK().Expect("notification.title", "Disk full")
 		publisher.Post("/notifications", card.With("titel", "x")).Fails("invalid_argument", "titel", "title")

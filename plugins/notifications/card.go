@@ -2,8 +2,6 @@ package notifications
 
 import (
 	"cmp"
-	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -12,18 +10,16 @@ import (
 
 // A card is a notification's content, as its publisher gives it.
 type card struct {
-	Version  int    `json:"version,omitzero" mortise:"min=1,max=1"`
-	Title    string `json:"title,omitzero" mortise:"max=500"`
-	Summary  string `json:"summary,omitzero" mortise:"max=16000"`
-	Severity string `json:"severity,omitzero" mortise:"enum=info|success|warning|critical"`
-	Source   string `json:"source,omitzero" mortise:"max=200"`
-	Key      string `json:"key,omitzero" jsonschema:"A later card with this key updates the open notification" mortise:"max=1000"`
-	Fields   []pair `json:"fields,omitzero" mortise:"max=50"`
-	Metrics  []pair `json:"metrics,omitzero" mortise:"max=50"`
-	Links    []link `json:"links,omitzero" mortise:"max=20"`
-	// Actions are open, so that one of another type is refused for its type
-	// and not for the members that go with it.
-	Actions []action `json:"actions,omitzero" mortise:"max=20,open"`
+	Version  int      `json:"version,omitzero" mortise:"min=1,max=1"`
+	Title    string   `json:"title,omitzero" mortise:"max=500"`
+	Summary  string   `json:"summary,omitzero" mortise:"max=16000"`
+	Severity string   `json:"severity,omitzero" mortise:"enum=info|success|warning|critical"`
+	Source   string   `json:"source,omitzero" jsonschema:"The system that it comes from" mortise:"max=200"`
+	Key      string   `json:"key,omitzero" jsonschema:"A later card with this key updates the open notification" mortise:"max=1000"`
+	Fields   []pair   `json:"fields,omitzero" mortise:"max=50"`
+	Metrics  []pair   `json:"metrics,omitzero" mortise:"max=50"`
+	Links    []link   `json:"links,omitzero" mortise:"max=20"`
+	Actions  []action `json:"actions,omitzero" jsonschema:"An update only adds those with new labels" mortise:"max=20"`
 }
 
 type pair struct {
@@ -36,52 +32,32 @@ type link struct {
 	URL   string `json:"url" mortise:"max=4000"`
 }
 
-type action struct {
-	Label string `json:"label" mortise:"max=200"`
-	Type  string `json:"type" jsonschema:"Only link"`
-	URL   string `json:"url,omitzero" mortise:"max=4000"`
-}
-
-func (c *card) check() error {
-	const notWeb = "must be a full http or https address"
-	for i, l := range c.Links {
-		if !isWebAddress(l.URL) {
-			return sdk.Invalid(fmt.Sprintf("card.links[%d].url", i), notWeb)
-		}
-	}
-	for i, a := range c.Actions {
-		if a.Type != "link" {
-			return sdk.Invalid(fmt.Sprintf("card.actions[%d].type", i),
-				`%.20q actions are not supported; use "link", with a url`, a.Type)
-		}
-		if !isWebAddress(a.URL) {
-			return sdk.Invalid(fmt.Sprintf("card.actions[%d].url", i), notWeb)
-		}
-	}
-	return nil
-}
-
-func isWebAddress(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != ""
-}
-
-// take copies a card's content. What the card leaves out stays as it is, and an
-// empty list clears.
-func (n *notification) take(c card) {
+// take copies a vetted card's content. What the card leaves out stays as it is,
+// and an empty list clears. Actions are only ever added, at the end.
+func (n *notification) take(tx *sdk.Tx, c card) {
 	n.Title = cmp.Or(strings.TrimSpace(c.Title), n.Title, headline(c.Summary))
 	n.Summary = cmp.Or(c.Summary, n.Summary)
-	n.Severity = cmp.Or(c.Severity, n.Severity, "info")
+	n.Severity = storedSeverity(cmp.Or(c.Severity, n.Severity))
 	n.Source = cmp.Or(c.Source, n.Source)
 	replaceIfGiven(&n.Fields, c.Fields)
 	replaceIfGiven(&n.Metrics, c.Metrics)
 	replaceIfGiven(&n.Links, c.Links)
-	replaceIfGiven(&n.Actions, c.Actions)
+	for _, a := range c.Actions {
+		n.addAction(tx, a)
+	}
 	var details []string
 	for _, p := range slices.Concat(n.Fields, n.Metrics) {
 		details = append(details, p.Label, p.Value)
 	}
 	n.Details = strings.Join(details, "\n")
+}
+
+// looksLike compares all that take may change.
+func (n *notification) looksLike(other *notification) bool {
+	return n.Title == other.Title && n.Summary == other.Summary &&
+		n.Severity == other.Severity && n.Source == other.Source &&
+		slices.Equal(n.Fields, other.Fields) && slices.Equal(n.Metrics, other.Metrics) &&
+		slices.Equal(n.Links, other.Links) && slices.Equal(n.Actions, other.Actions)
 }
 
 func replaceIfGiven[T any](list *[]T, given []T) {

@@ -1,6 +1,7 @@
 package notifications
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -9,7 +10,9 @@ import (
 
 type notification struct {
 	sdk.Record
-	State    state    `json:"state" mortise:"audited"`
+	State      state `json:"state" mortise:"audited"`
+	FirstState state `json:"first_state"`
+	// Severity is as storedSeverity gives it.
 	Severity string   `json:"severity" mortise:"audited"`
 	Title    string   `json:"title" mortise:"search"`
 	Summary  string   `json:"summary" mortise:"search"`
@@ -18,7 +21,7 @@ type notification struct {
 	Fields   []pair   `json:"fields"`
 	Metrics  []pair   `json:"metrics"`
 	Links    []link   `json:"links"`
-	Actions  []action `json:"actions"`
+	Actions  []button `json:"actions"`
 	// Details repeats the text of the fields and metrics, to make it searchable.
 	Details string `json:"details" mortise:"search"`
 	// OpenKey stands for Key until the notification is resolved, which frees it.
@@ -31,47 +34,60 @@ var notifications = sdk.Collection[notification]("notifications",
 	sdk.In("channel"), sdk.Read("viewer"), sdk.Write("operator"), sdk.Feed(),
 	sdk.Unique("open", "open_key"),
 	sdk.Index("by_state", "state"),
+	sdk.SparseIndex("by_severity", "severity"),
 )
 
+const defaultSeverity = "info"
+
+// storedSeverity is empty for the default, which so costs its index nothing.
+func storedSeverity(severity string) string {
+	if severity == defaultSeverity {
+		return ""
+	}
+	return severity
+}
+
+// A shownNotification has only ID and State for a publishing token. Its pointers
+// tell a member that is withheld from one that is empty.
 type shownNotification struct {
-	ID             string    `json:"id"`
-	Channel        string    `json:"channel"`
-	State          state     `json:"state"`
-	Title          string    `json:"title"`
-	Summary        string    `json:"summary"`
-	Severity       string    `json:"severity"`
-	Source         string    `json:"source"`
-	Key            string    `json:"key,omitzero"`
-	Author         string    `json:"author"`
-	Agent          string    `json:"agent"`
-	RunID          string    `json:"run_id"`
-	Fields         []pair    `json:"fields"`
-	Metrics        []pair    `json:"metrics"`
-	Links          []link    `json:"links"`
-	Actions        []action  `json:"actions"`
-	CreatedAt      time.Time `json:"created_at"`
-	UpdatedAt      time.Time `json:"updated_at"`
-	AcknowledgedAt time.Time `json:"acknowledged_at,omitzero"`
-	ResolvedAt     time.Time `json:"resolved_at,omitzero"`
+	ID             string        `json:"id"`
+	State          state         `json:"state"`
+	Channel        string        `json:"channel,omitzero"`
+	Title          string        `json:"title,omitzero"`
+	Summary        *string       `json:"summary,omitzero"`
+	Severity       string        `json:"severity,omitzero"`
+	Source         *string       `json:"source,omitzero"`
+	Key            string        `json:"key,omitzero"`
+	Author         string        `json:"author,omitzero"`
+	Agent          *string       `json:"agent,omitzero"`
+	RunID          *string       `json:"run_id,omitzero"`
+	Fields         *[]pair       `json:"fields,omitzero"`
+	Metrics        *[]pair       `json:"metrics,omitzero"`
+	Links          *[]link       `json:"links,omitzero"`
+	Actions        []shownAction `json:"actions,omitzero"`
+	CreatedAt      time.Time     `json:"created_at,omitzero"`
+	UpdatedAt      time.Time     `json:"updated_at,omitzero"`
+	AcknowledgedAt time.Time     `json:"acknowledged_at,omitzero"`
+	ResolvedAt     time.Time     `json:"resolved_at,omitzero"`
 }
 
 func show(n *notification) shownNotification {
 	return shownNotification{
 		ID:             n.ID,
-		Channel:        n.Scope.Name,
 		State:          n.State,
+		Channel:        n.Scope.Name,
 		Title:          n.Title,
-		Summary:        n.Summary,
-		Severity:       n.Severity,
-		Source:         n.Source,
+		Summary:        &n.Summary,
+		Severity:       cmp.Or(n.Severity, defaultSeverity),
+		Source:         &n.Source,
 		Key:            n.Key,
 		Author:         n.Author.Username,
-		Agent:          agentName(n.Author),
-		RunID:          n.RunID,
-		Fields:         n.Fields,
-		Metrics:        n.Metrics,
-		Links:          n.Links,
-		Actions:        n.Actions,
+		Agent:          new(agentName(n.Author)),
+		RunID:          &n.RunID,
+		Fields:         &n.Fields,
+		Metrics:        &n.Metrics,
+		Links:          &n.Links,
+		Actions:        showActions(n.Actions),
 		CreatedAt:      n.CreatedAt,
 		UpdatedAt:      n.UpdatedAt,
 		AcknowledgedAt: n.AcknowledgedAt,

@@ -13,7 +13,7 @@ import (
 func Plugin() *sdk.Plugin {
 	byID := sdk.ByRecord(notifications, "id")
 	return sdk.New("notifications", "1.0.0", sdk.About("Alerts and cards, with their state and activity"),
-		notifications, activity,
+		notifications, activity, contexts, resolutions,
 		sdk.Query("notifications.search.v1", "List or search notifications, newest first.", search,
 			sdk.Title("Search notifications"), sdk.Portable("search_notifications"),
 			sdk.Route("GET /notifications")),

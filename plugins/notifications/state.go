@@ -1,10 +1,6 @@
 package notifications
 
-import (
-	"time"
-
-	"github.com/mortise/mortise/sdk"
-)
+import "github.com/mortise/mortise/sdk"
 
 type state string
 
@@ -20,13 +16,16 @@ var stages = map[state]int{received: 1, firing: 1, acknowledged: 2, resolved: 3}
 
 func (s state) leadsTo(next state) bool { return stages[s] < stages[next] }
 
-func (n *notification) enter(next state, now time.Time) {
+func (n *notification) enter(tx *sdk.Tx, next state) {
 	n.State = next
 	if next == acknowledged {
-		n.AcknowledgedAt = now
+		n.AcknowledgedAt = tx.Now()
 	}
 	if next == resolved {
-		n.ResolvedAt, n.OpenKey = now, ""
+		if n.OpenKey != "" {
+			resolutions.Key(n.Scope, "key", n.OpenKey).Increment(tx, "count", 1)
+		}
+		n.ResolvedAt, n.OpenKey = tx.Now(), ""
 	}
 }
 
@@ -51,8 +50,8 @@ func setState(tx *sdk.Tx, in setStateInput) (*setStateResult, error) {
 		return nil, sdk.Errorf(sdk.Conflict, "the notification is %s and cannot become %s; "+
 			"it goes from received or firing, to acknowledged, to resolved", n.State, in.State)
 	}
-	n.enter(in.State, tx.Now())
+	n.enter(tx, in.State)
 	notifications.Update(tx, n)
-	recordStep(tx, n, stateChanged)
+	n.log(tx, step{Event: stateChanged})
 	return &setStateResult{Notification: show(n), Changed: true}, nil
 }
