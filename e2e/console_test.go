@@ -148,7 +148,19 @@ func TestPagesUnderAPathPrefixAreWholeAndLockedDown(t *testing.T) {
 	accepted := submitPassword(browser, link, "long enough", "long enough")
 	requireRedirect(t, accepted, "/agents/")
 	browser.Cookies = accepted.Cookies
-	checkPrefixedPage(t, browser, "/agents/")
+	name := s.Agent().Name
+	for _, path := range []string{
+		"/", "/channels", "/automation/agents", "/automation/agents/" + name, "/automation/runs",
+		"/users", "/users/admin", "/settings/profile", "/settings/tokens", "/settings/applications",
+	} {
+		checkPrefixedPage(t, browser, "/agents"+path)
+	}
+	saved := submitForm(browser, "/agents/settings/profile", consoleForm("save-profile", url.Values{}))
+	requireRedirect(t, saved, "/agents/settings/profile")
+	requireRedirect(t, browser.Do(http.MethodGet, "/agents/sign-in?next=/users", nil), "/agents/users")
+
+	// The plugin that has the audit log is off.
+	browser.Do(http.MethodGet, "/agents/audit", nil).HasStatus(http.StatusNotFound)
 }
 
 var (

@@ -39,8 +39,10 @@ type action struct {
 	next string
 	// reveal, if set, answers with a page instead, since its secret must be in
 	// no address and is gone from a repeat.
-	reveal func(*visit, call.Result) (templ.Component, error)
+	reveal revelation
 }
+
+type revelation func(*visit, call.Result) (templ.Component, error)
 
 // A question stands between a person and a change that is hard to undo.
 type question struct {
@@ -51,11 +53,11 @@ type question struct {
 }
 
 // revealing adapts a page that shows a tool's result to action.reveal.
-func revealing[Result any](page func(*visit, Result) templ.Component) func(*visit, call.Result) (templ.Component, error) {
+func revealing[Result any](draw func(*visit, Result) templ.Component) revelation {
 	return func(v *visit, answer call.Result) (templ.Component, error) {
 		var result Result
 		err := decode(answer, &result)
-		return page(v, result), err
+		return draw(v, result), err
 	}
 }
 
@@ -82,7 +84,8 @@ func (v *visit) submit(p page) {
 	case err != nil:
 		v.showRefusal(p, a, fault.From(err))
 	case a.reveal != nil:
-		v.show(page{show: func(v *visit) (templ.Component, error) { return a.reveal(v, answer) }}, http.StatusOK)
+		content, err := a.reveal(v, answer)
+		v.answer(http.StatusOK, content, err)
 	default:
 		v.setNotice(a.name, noticeSeconds)
 		v.redirect(v.w, v.r, cmp.Or(a.next, v.r.URL.EscapedPath()))
@@ -105,7 +108,8 @@ func (v *visit) showRefusal(p page, a *action, failure *fault.Error) {
 		message = strings.ReplaceAll(first, "_", " ") + " " + rest
 	}
 	v.refused, v.problem = a, sentence(message)
-	v.show(p, failure.Code.Status())
+	content, err := p.show(v)
+	v.answer(failure.Code.Status(), content, err)
 }
 
 // noticeSeconds is long enough to follow a redirect.

@@ -35,6 +35,8 @@ type entry struct {
 	Summary   string    `json:"summary"`
 }
 
+func (e entry) isNote() bool { return e.Tool == "runs.record.v1" && e.Summary != "" }
+
 type entryList struct {
 	Entries []entry `json:"entries"`
 	More

@@ -58,13 +58,14 @@ func (c *console) serve(p page) http.HandlerFunc {
 			v.submit(p)
 		default:
 			v.notice = v.takeNotice()
-			v.show(p, http.StatusOK)
+			content, err := p.show(v)
+			v.answer(http.StatusOK, content, err)
 		}
 	})
 }
 
-func (v *visit) show(p page, status int) {
-	content, err := p.show(v)
+// answer sends a page, or else the error that kept it from being made.
+func (v *visit) answer(status int, content templ.Component, err error) {
 	if err != nil {
 		v.showFailure(err)
 		return
@@ -82,7 +83,14 @@ func (v *visit) showFailure(err error) {
 func (v *visit) has(tool string) bool { return v.tools.Find(tool) != nil }
 
 // param returns a variable of the page's path.
-func (v *visit) param(name string) string { return chi.URLParam(v.r, name) }
+func (v *visit) param(name string) string {
+	value := chi.URLParam(v.r, name)
+	// The router leaves the escapes in a path that is spelled in an unusual way.
+	if unescaped, err := url.PathUnescape(value); err == nil && v.r.URL.RawPath != "" {
+		return unescaped
+	}
+	return value
+}
 
 // query returns a parameter of the page's address.
 func (v *visit) query(name string) string { return strings.TrimSpace(v.r.URL.Query().Get(name)) }

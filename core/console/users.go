@@ -22,7 +22,7 @@ var (
 		tool: "users.update.v1",
 		ask: &question{
 			title:       "Disable %s?",
-			consequence: "Their sign-ins, tokens and applications end for good. Their agents stop until you enable them again.",
+			consequence: "Their sign-ins, tokens and applications end for good, and their agents are suspended.",
 			button:      "Disable account",
 		},
 		done: "The account is disabled.",
