@@ -156,7 +156,8 @@ func TestAdministratorManagesAPerson(t *testing.T) {
 func TestAuditLeadsToARunsTimeline(t *testing.T) {
 	s := consoleServer(t)
 	agent := s.Agent()
-	run := testbed.Args{"run_id": agent.Mutate("runs.start.v1", testbed.Args{"purpose": "Find the leak"}).Text("run_id")}
+	started := agent.Mutate("runs.start.v1", testbed.Args{"purpose": "Find the leak"})
+	run := testbed.Args{"run_id": started.Text("run_id")}
 	agent.Mutate("runs.record.v1", run.With("summary", "It is the cache")).OK()
 	agent.Mutate("messages.publish.v1", testbed.Args{"channel": s.Channel(), "text": "hello"}).Fails("not_found")
 

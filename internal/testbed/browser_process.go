@@ -51,6 +51,8 @@ func startChromium() (context.Context, error) {
 		chromedp.Env("TMPDIR="+scratch),
 		chromedp.ModifyCmdFunc(func(cmd *exec.Cmd) { cmd.SysProcAttr = inKeepersGroup() }),
 		chromedp.DisableGPU,
+		// Each of these costs a process for a window or a page, and no test needs them.
+		chromedp.Flag("disable-features", "Translate,BackForwardCache,WebUIOmniboxPopup,WebUIOmniboxAimPopup"),
 		// Chromium does not start as root with its sandbox on.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// The browser reaches the tests' servers and nothing else.
