@@ -54,9 +54,7 @@ func Import[T any, P stamped[T]](plugin, collection string) *Records[T] {
 
 func (r *Records[T]) declare(d *declaration) {
 	if r.owner != "" {
-		if !slices.Contains(d.manifest.GetNeeds(), r.owner) {
-			d.manifest.Needs = append(d.manifest.Needs, r.owner)
-		}
+		Needs(r.owner).declare(d)
 		return
 	}
 	collection := &wire.Collection{Name: r.name}
