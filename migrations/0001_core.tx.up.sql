@@ -162,11 +162,12 @@ CREATE TABLE outbox (
     http_status  BIGINT NOT NULL,
     response     {{.Text}} NOT NULL,
     reason       {{.Text}} NOT NULL,
+    setback      {{.Text}} NOT NULL,
     created_at   BIGINT NOT NULL,
     finished_at  BIGINT NOT NULL
 );
 CREATE INDEX outbox_unfinished ON outbox (due_at) WHERE stage <> 'done';
-CREATE INDEX outbox_troubled ON outbox (id) WHERE reason <> '';
+CREATE INDEX outbox_troubled ON outbox (id) WHERE reason <> '' OR setback <> '';
 CREATE INDEX outbox_finished ON outbox (finished_at) WHERE finished_at <> 0;
 
 CREATE TABLE targets (

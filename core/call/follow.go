@@ -55,8 +55,9 @@ func (c *call) finishJob(ctx context.Context) error {
 	if job == nil || job.Stage != outbox.Following {
 		return fault.New(fault.Conflict, "the follow-up has been carried out")
 	}
-	if job.Stage = outbox.Done; job.Kind == outbox.Call {
-		job.Outcome, job.Reason = outbox.Succeeded, ""
+	job.Stage, job.Setback = outbox.Done, ""
+	if job.Kind == outbox.Call {
+		job.Outcome = outbox.Succeeded
 	} else {
 		w.Delivery = job
 		w.Draft.Effect("delivery", job.ID, "ended as", job.Outcome)

@@ -16,6 +16,8 @@ const (
 	maxWaiters = 32
 	// deliveryWait is how long a call waits for its delivery's outcome.
 	deliveryWait = 5 * time.Second
+	// absencePause is how often a feed that has news looks for its plugin.
+	absencePause = 250 * time.Millisecond
 )
 
 // Drain ends every wait, now and later, for a server that is shutting down.
@@ -54,14 +56,28 @@ func (c *call) awaitNews(ctx context.Context) error {
 	defer cancel()
 
 	for c.work.caughtUp && parked.Err() == nil && c.work.Draft.Wait(parked) == nil {
-		// The plugin may have been replaced meanwhile.
-		c.lineup = c.Pipeline.lineup.Load()
-		if c.tool = c.lineup.Catalog.Tool(c.tool.Name); c.tool == nil {
-			return c.find(c.Caller)
-		}
-		if err := c.settle(ctx); err != nil {
+		if err := c.lookAgain(ctx, parked); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// lookAgain attempts a parked feed with its plugin as it is now. While that is
+// away the empty answer stands, since an error would cost the caller its cursor.
+// That answer's reads are stale, so the call is soon back here.
+func (c *call) lookAgain(ctx, parked context.Context) error {
+	empty, lineup := c.work, c.Pipeline.lineup.Load()
+	if tool := lineup.Catalog.Tool(c.tool.Name); tool != nil && tool.Feed {
+		c.lineup, c.tool = lineup, tool
+		if err := c.settle(ctx); err == nil || fault.From(err).Code != fault.Unavailable {
+			return err
+		}
+	}
+	c.work = empty
+	select {
+	case <-time.After(absencePause):
+	case <-parked.Done():
 	}
 	return nil
 }
@@ -96,7 +112,7 @@ func (w *waiters) enter(principalID string) (leave func(), err error) {
 // the delivery that the call reports on.
 func (c *call) awaitDelivery(ctx context.Context) error {
 	w := c.work
-	if w.reported == "" {
+	if w.reported == "" || c.job != nil {
 		return nil
 	}
 	ctx, cancel := c.waiting(ctx, deliveryWait)

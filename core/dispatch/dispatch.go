@@ -26,6 +26,10 @@ const (
 	laneWidth = 16
 	// pause is how long to leave a database that has failed alone.
 	pause = time.Second
+	// longestWait bounds how late a job is after the clock has been set.
+	longestWait = time.Minute
+	// stageTimeout leaves room for the slowest handler that a manifest may declare.
+	stageTimeout = 11 * time.Minute
 )
 
 // Options are a dispatcher's settings.
@@ -88,15 +92,18 @@ func (p *Dispatcher) round(lifetime context.Context) error {
 	if err != nil {
 		return err
 	}
-	wait := time.Hour
+	wait, due := longestWait, 0
 	for _, job := range jobs {
 		if left := time.UnixMicro(job.DueAt).Sub(d.Now); left > 0 && !p.orphaned(job) {
 			wait = min(wait, left)
-		} else if p.occupy(job) {
+			continue
+		}
+		due++
+		if p.occupy(job) {
 			p.workers.Go(func() { p.work(lifetime, job) })
 		}
 	}
-	if len(jobs) == batch && wait == time.Hour {
+	if due == batch {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
@@ -144,7 +151,7 @@ func (p *Dispatcher) occupy(job *outbox.Job) bool {
 
 // work takes a job through one stage, which shutting down does not cut short.
 func (p *Dispatcher) work(lifetime context.Context, job *outbox.Job) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(lifetime), 11*time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(lifetime), stageTimeout)
 	defer cancel()
 	var err error
 	switch job.Stage {
@@ -174,8 +181,8 @@ func (p *Dispatcher) advance(
 	change func(*ledger.Draft, *outbox.Job) error,
 ) (job *outbox.Job, err error) {
 	err = p.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
-		if job, err = outbox.Get(ctx, d, seen.ID); job == nil || job.Stage != seen.Stage ||
-			job.Attempts != seen.Attempts {
+		job, err = outbox.Get(ctx, d, seen.ID)
+		if job == nil || job.Stage != seen.Stage || job.Attempts != seen.Attempts {
 			job = nil
 			return err
 		}

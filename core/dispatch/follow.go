@@ -25,7 +25,7 @@ func (p *Dispatcher) follow(ctx context.Context, seen *outbox.Job) error {
 	_, err = p.advance(ctx, job, func(d *ledger.Draft, job *outbox.Job) error {
 		job.Attempts++
 		// The message stays out, since it may quote what administrators may not read.
-		job.Reason = fmt.Sprintf("its follow-up, %s, ended with %s", job.FollowUp, failure.Code)
+		job.Setback = fmt.Sprintf("its follow-up, %s, ended with %s", job.FollowUp, failure.Code)
 		if (failure.UnknownTool || !failure.Code.Refusal()) && job.Attempts < maxFollowAttempts {
 			job.DueAt = d.Now.Add(backOff(job.Attempts)).UnixMicro()
 			d.Effect("postponed follow-up", job.ID)

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -80,7 +81,7 @@ func judge(response *outbound.Response, err error, secrets []string) result {
 	case err != nil:
 		return result{outcome: outbox.Unknown, reason: "the connection ended with no valid answer from the target"}
 	}
-	text := printable(redact(string(response.Body), secrets))
+	text := printable(redact(plainlyEscaped(response.Body), secrets))
 	r := result{
 		outcome:    outbox.Succeeded,
 		httpStatus: response.Status,
@@ -109,9 +110,23 @@ func urlSecrets(text string) (secrets []string) {
 	for _, values := range parsed.Query() {
 		secrets = append(secrets, values...)
 	}
-	return append(
-		secrets,
-		slices.DeleteFunc(strings.Split(parsed.Path, "/"), func(s string) bool { return len(s) <= longestWord })...)
+	for segment := range strings.SplitSeq(parsed.Path, "/") {
+		if len(segment) > longestWord {
+			secrets = append(secrets, segment)
+		}
+	}
+	return secrets
+}
+
+// plainlyEscaped respells JSON with the fewest escapes, since encoders differ
+// in which they use. Anything else stays as it is.
+func plainlyEscaped(body []byte) string {
+	if bytes.Contains(body, []byte(`\`)) {
+		if plain, err := jsontext.AppendFormat(nil, body, jsontext.AllowDuplicateNames(true)); err == nil {
+			return string(plain)
+		}
+	}
+	return string(body)
 }
 
 // redact blanks the secrets that a target echoes, plainly or inside JSON.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,6 +54,12 @@ func (r *rig) post(t *testing.T, url string, allowPrivate bool) (*outbound.Respo
 	})
 }
 
+// TestMain names a proxy before any request, since net/http reads that only once.
+func TestMain(m *testing.M) {
+	_ = os.Setenv("HTTPS_PROXY", "http://proxy.test:1")
+	os.Exit(m.Run())
+}
+
 func answerOK(http.ResponseWriter, *http.Request) {}
 
 func TestAnAddressThatIsNotPublicIsNeverDialled(t *testing.T) {
@@ -68,8 +75,7 @@ func TestAnAddressThatIsNotPublicIsNeverDialled(t *testing.T) {
 	}
 }
 
-func TestOnlyThePublicOneOfSeveralAddressesIsDialled(t *testing.T) {
-	t.Setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+func TestOnlyThePublicOneOfSeveralAddressesIsDialledAndNoProxy(t *testing.T) {
 	r := newRig(t, answerOK, "127.0.0.1", publicAddress)
 	response, err := r.post(t, "https://example.com/", false)
 	if err != nil || response.Status != http.StatusOK || strings.Join(r.dialled, " ") != publicAddress+":443" {

@@ -78,8 +78,10 @@ type Job struct {
 	Outcome    string
 	HTTPStatus int `bun:"http_status"`
 	Response   string
-	// Reason says what went wrong last.
-	Reason string
+	// Reason says why the last sending went wrong, and Setback why the last
+	// attempt at the follow-up did.
+	Reason  string
+	Setback string
 
 	CreatedAt  int64
 	FinishedAt int64
@@ -164,7 +166,8 @@ func Save(d *ledger.Draft, job *Job) {
 // ones and those in the given lanes.
 func Next(ctx context.Context, d *ledger.Draft, limit int64, busyIDs, fullLanes []string) (jobs []*Job, err error) {
 	d.Depend(scheduleKey)
-	query := d.DB.NewSelect().Model(&jobs).Column("id", "kind", "stage", "due_at", "destination", "attempts").
+	query := d.DB.NewSelect().Model(&jobs).
+		Column("id", "kind", "stage", "due_at", "attempts", "destination", "follow_up").
 		Where("stage <> 'done'").OrderExpr("due_at").Limit(limit)
 	if len(busyIDs) > 0 {
 		query.Where("id NOT IN (?)", bun.List(busyIDs))
@@ -176,14 +179,18 @@ func Next(ctx context.Context, d *ledger.Draft, limit int64, busyIDs, fullLanes 
 	return jobs, err
 }
 
-const laneSQL = "CASE WHEN stage <> 'queued' THEN 'call' WHEN kind = 'mail' THEN 'mail' ELSE 'http ' || destination END"
+// laneSQL is Lane, for the database.
+const laneSQL = `CASE
+	WHEN stage <> 'queued' THEN 'call ' || follow_up
+	WHEN kind = 'mail' THEN 'mail'
+	ELSE 'http ' || destination END`
 
-// Lane names the jobs that a slow one may delay: those for the same target, or
-// all mail, or all that is not sending.
+// Lane names the jobs that a slow one may delay: those for the same target,
+// those with the same follow-up, or all mail.
 func (job *Job) Lane() string {
 	switch {
 	case job.Stage != Queued:
-		return Call
+		return Call + " " + job.FollowUp
 	case job.Kind == Mail:
 		return Mail
 	}
@@ -204,13 +211,15 @@ func Await(ctx context.Context, l *ledger.Ledger, id string) (*Job, error) {
 
 // Troubled returns a page of the jobs that have gone wrong, newest first.
 func Troubled(ctx context.Context, d *ledger.Draft, request paging.Request) (paging.Page[*Job], error) {
-	query := d.DB.NewSelect().Model((*Job)(nil)).ExcludeColumn("payload", "response").Where("reason <> ''")
+	d.Depend(scheduleKey)
+	query := d.DB.NewSelect().Model((*Job)(nil)).ExcludeColumn("payload", "response").
+		Where("reason <> '' OR setback <> ''")
 	return paging.Select(ctx, query, request, paging.Order[*Job, string]{
 		Query:      "troubled jobs",
 		Column:     "id",
 		Descending: true,
 		Value:      func(job *Job) string { return job.ID },
-		Size:       func(job *Job) int { return len(job.Reason) },
+		Size:       func(job *Job) int { return len(job.Reason) + len(job.Setback) },
 	})
 }
 

@@ -38,6 +38,8 @@ type Endpoint struct {
 
 var targetsKey = ledger.KeyOf("targets")
 
+func (t *Target) sealedPlace() string { return "target " + t.Name }
+
 // OpenTo reports whether the target works in a scope.
 func (t *Target) OpenTo(scope *access.Scope) bool {
 	return access.TargetOpen(scope, t.Listed, strings.Fields(t.ScopeIDs))
@@ -67,8 +69,8 @@ func (o *Outbox) PutTarget(d *ledger.Draft, t *Target, endpoint Endpoint) error 
 	if err != nil {
 		return err
 	}
-	t.Sealed, t.HasToken, t.UpdatedAt = o.box.Seal(plain,
-		"target "+t.Name), endpoint.BearerToken != "", d.Now.UnixMicro()
+	t.Sealed = o.box.Seal(plain, t.sealedPlace())
+	t.HasToken, t.UpdatedAt = endpoint.BearerToken != "", d.Now.UnixMicro()
 	DeleteTarget(d, t.Name)
 	d.StageQuery(d.DB.NewInsert().Model(t))
 	return nil
@@ -82,7 +84,7 @@ func DeleteTarget(d *ledger.Draft, name string) {
 
 // Endpoint returns where a target's requests go.
 func (o *Outbox) Endpoint(t *Target) (endpoint Endpoint, err error) {
-	plain, err := o.box.Open(t.Sealed, "target "+t.Name)
+	plain, err := o.box.Open(t.Sealed, t.sealedPlace())
 	if err == nil {
 		err = json.Unmarshal(plain, &endpoint)
 	}

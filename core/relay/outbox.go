@@ -20,8 +20,12 @@ import (
 	"github.com/mortise/mortise/sdk/wire"
 )
 
-// maxJobBytes bounds a mail's text, and a follow-up's arguments.
-const maxJobBytes = 256 << 10
+const (
+	// maxJobBytes bounds a mail's text, and a follow-up's arguments.
+	maxJobBytes = 256 << 10
+	// maxSubjectBytes keeps a subject of one word within SMTP's longest line.
+	maxSubjectBytes = 900
+)
 
 // findTargets lists the names of the targets that work in a scope.
 func (x *exchange) findTargets(ctx context.Context, find *wire.FindTargets) (*wire.Answer, error) {
@@ -80,6 +84,9 @@ func (x *exchange) followUpTool(then *wire.FollowUp) (*catalog.Tool, error) {
 	}
 	if arguments[catalog.KeyArgument] != nil || arguments[catalog.RunArgument] != nil {
 		return nil, errors.New("its key and its run are the core's to give")
+	}
+	if tool.Destructive && arguments[catalog.ConfirmArgument] != true {
+		return nil, errors.New("it is destructive, and its arguments lack confirm: true")
 	}
 	tool.DefaultScope(arguments, x.Scope.ID)
 	return tool, tool.Input.Accept(arguments)
@@ -190,8 +197,8 @@ func (x *exchange) sendMail(ctx context.Context, w *wire.SendMail) error {
 	if err != nil {
 		return err
 	}
-	if len(w.Subject) > 1000 || len(w.Text) > maxJobBytes {
-		return fault.New(fault.TooLarge, "a mail's subject is at most 1,000 bytes, and its text 256 KiB")
+	if len(w.Subject) > maxSubjectBytes || len(w.Text) > maxJobBytes {
+		return fault.New(fault.TooLarge, "a mail's subject is at most 900 bytes, and its text 256 KiB")
 	}
 	payload := outbox.Payload{Subject: w.Subject, Text: w.Text, RecordID: w.RecordId}
 	if w.RecordId != "" {
