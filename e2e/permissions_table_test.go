@@ -55,6 +55,10 @@ func (w *permissionWorld) table() []permissionRow {
 
 func (w *permissionWorld) channelRows() []permissionRow {
 	member := testbed.Args{"channel": w.channel, "username": w.someAgent.Username}
+	in := testbed.Args{"channel": w.channel}
+	someToken := func(*testbed.Caller) string {
+		return w.server.Admin.Post("/channels/"+w.channel+"/tokens", testbed.Args{"name": "spare"}).OK().Text("token.id")
+	}
 	return []permissionRow{
 		{tool: "channels.list.v1", rule: forAnybody, route: "GET /channels", resource: "mortise://channels"},
 		{tool: "channels.get.v1", rule: forViewers, unlisted: true, resource: "mortise://channels/{name}",
@@ -67,6 +71,12 @@ func (w *permissionWorld) channelRows() []permissionRow {
 			route: "PUT /channels/{channel}/members/{username}", args: member.With("role", "viewer")},
 		{tool: "channels.remove_member.v1", rule: forChannelAdmins, mutates: true,
 			route: "DELETE /channels/{channel}/members/{username}", args: member},
+		{tool: "channels.tokens.v1", rule: forChannelAdmins, unlisted: true,
+			route: "GET /channels/{channel}/tokens", args: in},
+		{tool: "channels.add_token.v1", rule: forChannelAdmins, mutates: true, unlisted: true,
+			route: "POST /channels/{channel}/tokens", args: in.With("name", freshName)},
+		{tool: "channels.revoke_token.v1", rule: forChannelAdmins, mutates: true, unlisted: true,
+			route: "DELETE /channels/{channel}/tokens/{id}", args: in.With("id", someToken)},
 	}
 }
 
@@ -84,14 +94,22 @@ func (w *permissionWorld) messageRows() []permissionRow {
 
 func (w *permissionWorld) notificationRows() []permissionRow {
 	in, byID := testbed.Args{"channel": w.channel}, testbed.Args{"id": w.notification}
+	card := cardWithActions(newActionTarget(w.t, w.server, answerRestarted).action().With("repeatable", true))
+	offering := w.server.Admin.Post("/notifications", card.With("channel", w.channel)).OK()
+	action := testbed.Args{"id": offering.Text("notification.id"), "action_index": 0}
 	return []permissionRow{
 		{tool: "notifications.search.v1", rule: forViewers, route: "GET /notifications", args: in},
-		{tool: "notifications.get.v1", rule: forViewers, resource: "mortise://notifications/{id}", args: byID},
-		{tool: "notifications.activity.v1", rule: forViewers, unlisted: true,
+		{tool: "notifications.watch.v1", rule: forViewers, route: "GET /notifications/watch", args: in},
+		{tool: "notifications.get.v1", rule: forViewers, route: "GET /notifications/{id}",
+			resource: "mortise://notifications/{id}", args: byID},
+		{tool: "notifications.activity.v1", rule: forViewers, unlisted: true, route: "GET /notifications/{id}/activity",
 			resource: "mortise://notifications/{id}/activity", args: byID},
 		{tool: "notifications.publish.v1", rule: forPublishers, mutates: true, route: "POST /notifications",
 			args: in.With("text", "disk full")},
-		{tool: "notifications.set_state.v1", rule: forOperators, mutates: true, args: byID.With("state", "resolved")},
+		{tool: "notifications.set_state.v1", rule: forOperators, mutates: true, route: "PUT /notifications/{id}/state",
+			args: byID.With("state", "resolved")},
+		{tool: "notifications.invoke_action.v1", rule: forOperators, mutates: true,
+			route: "POST /notifications/{id}/actions/{action_index}", args: action},
 	}
 }
 

@@ -25,6 +25,8 @@ type commandLine struct {
 	Agent   agentCommands  `cmd:"" help:"Register, list and revoke agents."`
 	User    userCommands   `cmd:"" help:"Manage people and their passwords."`
 	Grant   grantCommands  `cmd:"" help:"Give and take roles in channels."`
+	Token   tokenCommands  `cmd:"" help:"Add, list and revoke a channel's publishing tokens."`
+	Target  targetCommands `cmd:"" help:"Register the URLs that actions may call."`
 	Tools   toolsCommand   `cmd:"" help:"List the tools that the token may call, or describe one."`
 	Call    callCommand    `cmd:"" help:"Call a tool."`
 	Runs    runsCommands   `cmd:"" help:"Read what an agent did."`

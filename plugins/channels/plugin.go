@@ -1,6 +1,6 @@
 // Package channels is the plugin that declares channels and manages their
-// members. A channel is a scope, so the core keeps its name and its grants, and
-// this plugin stores nothing.
+// members and publishing tokens. A channel is a scope, so the core keeps all of
+// that, and this plugin stores nothing.
 package channels
 
 import (
@@ -41,5 +41,14 @@ func Plugin() *sdk.Plugin {
 		sdk.Mutation("channels.remove_member.v1", "Remove a member, or yourself, from a channel.", removeMember,
 			sdk.Title("Remove a member"), sdk.Portable("remove_chat_channel_member"), sdk.AnyRole(),
 			sdk.Route("DELETE /channels/{channel}/members/{username}")),
+		sdk.Query("channels.tokens.v1", "List a channel's publishing tokens, without their secrets.", listTokens,
+			sdk.Title("List publishing tokens"), sdk.Unlisted(), sdk.Role("channel_admin"),
+			sdk.Route("GET /channels/{channel}/tokens")),
+		sdk.Mutation("channels.add_token.v1", "Make a publishing token, which is shown only once.", addToken,
+			sdk.Title("Add a publishing token"), sdk.Unlisted(), sdk.Role("channel_admin"),
+			sdk.Route("POST /channels/{channel}/tokens").Status(http.StatusCreated)),
+		sdk.Mutation("channels.revoke_token.v1", "End a publishing token.", revokeToken,
+			sdk.Title("Revoke a publishing token"), sdk.Unlisted(), sdk.Role("channel_admin"),
+			sdk.Route("DELETE /channels/{channel}/tokens/{id}")),
 	)
 }

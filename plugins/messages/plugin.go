@@ -14,7 +14,7 @@ func Plugin() *sdk.Plugin {
 	return sdk.New("messages", "1.0.0", sdk.About("Messages and threads in channels"), messages,
 		sdk.Query("messages.list.v1",
 			`Follow what people (never agents) say in a channel, oldest first. after: "now" skips the past.`,
-			list, sdk.Title("Follow people's messages"), sdk.Portable("list_human_chat_messages")),
+			list, sdk.Title("Follow people's messages"), sdk.Portable("list_human_chat_messages"), sdk.Feed()),
 		sdk.Query("messages.history.v1", "Read everybody's messages in a channel, newest first.", history,
 			sdk.Title("Read a channel"), sdk.Portable("read_chat_messages"),
 			sdk.Route("GET /channels/{channel}/messages")),

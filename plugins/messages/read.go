@@ -1,6 +1,10 @@
 package messages
 
-import "github.com/mortise/mortise/sdk"
+import (
+	"strings"
+
+	"github.com/mortise/mortise/sdk"
+)
 
 type pageResult struct {
 	Messages []shownMessage `json:"messages"`
@@ -36,13 +40,13 @@ func history(tx *sdk.Tx, in historyInput) (pageResult, error) {
 }
 
 type searchInput struct {
-	Query   string    `json:"query" jsonschema:"Plain words, with no operators" mortise:"min=1,max=500"`
-	Channel sdk.Scope `json:"channel,omitzero"`
+	Query   string    `json:"query" jsonschema:"Plain words, with no operators" mortise:"max=500"`
+	Channel sdk.Scope `json:"channel,omitzero" jsonschema:"Default: all of yours"`
 	sdk.Backward
 }
 
 func search(tx *sdk.Tx, in searchInput) (pageResult, error) {
-	return readPage(tx, messages.In(in.Channel).Words(in.Query).Descending(), in.Backward)
+	return readPage(tx, messages.In(in.Channel).Words(strings.TrimSpace(in.Query)).Descending(), in.Backward)
 }
 
 type getInput struct {
