@@ -106,6 +106,8 @@ func (w *permissionWorld) notificationRows() []permissionRow {
 			resource: "mortise://notifications/{id}/activity", args: byID},
 		{tool: "notifications.publish.v1", rule: forPublishers, mutates: true, route: "POST /notifications",
 			args: in.With("text", "disk full")},
+		{tool: "notifications.hook.v1", rule: forPublishers, mutates: true, unlisted: true,
+			args: in.With("body", "disk full")},
 		{tool: "notifications.set_state.v1", rule: forOperators, mutates: true, route: "PUT /notifications/{id}/state",
 			args: byID.With("state", "resolved")},
 		{tool: "notifications.invoke_action.v1", rule: forOperators, mutates: true,

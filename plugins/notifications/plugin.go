@@ -14,6 +14,7 @@ func Plugin() *sdk.Plugin {
 	byID := sdk.ByRecord(notifications, "id")
 	return sdk.New("notifications", "1.0.0", sdk.About("Alerts and cards, with their state and activity"),
 		notifications, activity, contexts, resolutions,
+		hookTool,
 		sdk.Query("notifications.search.v1", "List or search notifications, newest first.", search,
 			sdk.Title("Search notifications"), sdk.Portable("search_notifications"),
 			sdk.Route("GET /notifications")),

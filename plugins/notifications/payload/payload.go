@@ -1,0 +1,117 @@
+// Package payload reads what webhook senders post: Slack's and Mattermost's
+// messages, Alertmanager's and Grafana's groups of alerts, and plain text.
+//
+// Senders cannot be changed and seldom read errors. So members that are unknown
+// or of an unexpected shape are ignored, and any scalar stands for text. Only
+// the members that are known come out, and never the payload itself.
+package payload
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// A Message is what a payload says. Nothing in it is limited in length, and its
+// links are unchecked.
+type Message struct {
+	Title   string
+	Summary string
+	// Severity is info, success, warning, critical, or empty if it is not known.
+	Severity string
+	Source   string
+	// Key is the same for the repeats and the resolution of one alert.
+	Key string
+	// State is firing, resolved, or empty if the message is not an alert.
+	State   string
+	Fields  []Pair
+	Metrics []Pair
+	Links   []Link
+	Actions []Action
+	// Notes are sentences that say what has been left out.
+	Notes []string
+}
+
+// A Pair is a labelled value.
+type Pair struct{ Label, Value string }
+
+// A Link is a labelled address.
+type Link struct{ Label, URL string }
+
+const (
+	firing   = "firing"
+	resolved = "resolved"
+)
+
+var (
+	errEmpty   = errors.New("the body is empty; send text, or a sender's JSON")
+	errNothing = errors.New("the JSON has nothing to show; it must be an object with text, blocks, " +
+		"attachments or alerts, and a card goes to /api/v1/notifications")
+
+	// opensJSON tells a list from text such as "[ERROR] disk full".
+	opensJSON = regexp.MustCompile(`^(\{|\[\s*(\{|\]$))`)
+	// quoted matches a JSON string, even one that holds a line break.
+	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
+	// escapeBreaks mends the text that a shell script pastes into its JSON.
+	escapeBreaks = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`, "\x1b", `\u001b`)
+)
+
+// Read makes a message of a request's body. It goes by the content alone, since
+// content types are often wrong. Its errors are for the sender.
+func Read(body string) (Message, error) {
+	body, err := unwrapForm(strings.TrimSpace(body))
+	if err != nil {
+		return Message{}, err
+	}
+	switch body = unquote(strings.TrimSpace(body)); {
+	case body == "":
+		return Message{}, errEmpty
+	case !opensJSON.MatchString(body):
+		return Message{Summary: clean(body)}, nil
+	}
+	root, err := parse(body)
+	if err != nil {
+		return Message{}, err
+	}
+	read := readSlack
+	if root.Get("alerts.0.labels").Exists() || text(root, "groupKey") != "" {
+		read = readAlerts
+	}
+	message := read(root)
+	if message.Title == "" && message.Summary == "" {
+		return Message{}, errNothing
+	}
+	return message, nil
+}
+
+// unquote is for clients that encode as JSON what is already a payload.
+func unquote(body string) string {
+	if strings.HasPrefix(body, `"`) && checkJSON(body) == nil {
+		return strings.TrimSpace(gjson.Parse(body).Str)
+	}
+	return body
+}
+
+func parse(body string) (gjson.Result, error) {
+	if err := checkJSON(body); err != nil {
+		body = quoted.ReplaceAllStringFunc(body, escapeBreaks.Replace)
+		if checkJSON(body) != nil {
+			return gjson.Result{}, err
+		}
+	}
+	return gjson.Parse(body), nil
+}
+
+func checkJSON(body string) error {
+	var value jsontext.Value
+	err := json.Unmarshal([]byte(body), &value, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if syntax, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
+		return fmt.Errorf("the body starts as JSON but is malformed at byte %d: %w", syntax.ByteOffset, syntax.Err)
+	}
+	return err
+}
