@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mortise/mortise/core/approval"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/records"
@@ -22,6 +23,7 @@ func (s *Server) doChores(ctx context.Context) {
 		"erasing old results":      func() error { return l.EraseOldResults(ctx, time.Now()) },
 		"erasing old credentials":  func() error { return directory.EraseExpired(ctx, l) },
 		"erasing old deliveries":   func() error { return outbox.EraseOld(ctx, l, time.Now()) },
+		"expiring approvals":       func() error { return approval.ExpireOld(ctx, l, time.Now()) },
 		"purging deleted scopes":   func() error { return tables.PurgeDeletedScopes(ctx) },
 	}
 	for {

@@ -50,7 +50,8 @@ type permissionRow struct {
 
 func (w *permissionWorld) table() []permissionRow {
 	return slices.Concat(w.channelRows(), w.messageRows(), w.notificationRows(), w.runRows(),
-		w.adminRows(), w.agentRows(), w.accountRows(), w.pluginRows(), w.targetRows())
+		w.adminRows(), w.agentRows(), w.accountRows(), w.pluginRows(), w.targetRows(),
+		w.policyRows())
 }
 
 func (w *permissionWorld) channelRows() []permissionRow {
@@ -219,5 +220,31 @@ func (w *permissionWorld) targetRows() []permissionRow {
 			route: "DELETE /action-targets/{name}", args: testbed.Args{"name": someTarget}},
 		{tool: "targets.list.v1", rule: forAdminsInPerson, unlisted: true, route: "GET /action-targets"},
 		{tool: "deliveries.failed.v1", rule: forAdmins, unlisted: true, route: "GET /failed-deliveries"},
+	}
+}
+
+func (w *permissionWorld) policyRows() []permissionRow {
+	agent := testbed.Args{"name": w.someAgent.Name}
+	// Nobody but an administrator may know of a call by the first one's agent.
+	const forDeciders permissionRule = "hhhhh nnnnny h"
+	asker := w.server.Agent()
+	w.server.Admin.Put("/agents/"+asker.Name+"/policy", testbed.Args{"approve": []string{"runs.*"}}).OK()
+	pending := func() testbed.Args {
+		asker.Mutate("runs.start.v1", testbed.Args{"purpose": "try"}).Fails("approval_pending")
+		return testbed.Args{"id": w.server.Admin.Get("/approvals?limit=1").OK().Text("approvals.0.id")}
+	}
+	return []permissionRow{
+		{tool: "agents.get_policy.v1", rule: forAdmins, unlisted: true, route: "GET /agents/{name}/policy", args: agent},
+		{tool: "agents.set_policy.v1", rule: forAdminsInPerson, mutates: true, unlisted: true,
+			route: "PUT /agents/{name}/policy", args: agent},
+		{tool: "agents.explain.v1", rule: forAdminsInPerson, unlisted: true, route: "GET /agents/{name}/tools/{tool}",
+			args: agent.With("tool", "list_runs")},
+		{tool: "approvals.list.v1", rule: forPeople, unlisted: true, route: "GET /approvals"},
+		{tool: "approvals.get.v1", rule: forDeciders, unlisted: true, route: "GET /approvals/{id}",
+			args: pending()},
+		{tool: "approvals.approve.v1", rule: forDeciders, mutates: true, unlisted: true,
+			route: "POST /approvals/{id}/approve", args: pending()},
+		{tool: "approvals.deny.v1", rule: forDeciders, mutates: true, unlisted: true,
+			route: "POST /approvals/{id}/deny", args: pending()},
 	}
 }

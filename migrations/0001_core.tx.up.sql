@@ -19,6 +19,7 @@ CREATE TABLE principals (
     owner_id      {{.Text}} NOT NULL,
     oauth_subject {{.Text}} NOT NULL,
     outside_id    {{.Text}} NOT NULL,
+    policy        {{.Text}},
     created_at    BIGINT NOT NULL,
     last_used_at  BIGINT NOT NULL
 );
@@ -140,6 +141,32 @@ CREATE TABLE result_records (
     PRIMARY KEY (record_id, sequence)
 );
 CREATE INDEX result_records_in_order ON result_records (sequence);
+
+CREATE TABLE claims (
+    principal_id    {{.Text}} NOT NULL,
+    client_id       {{.Text}} NOT NULL,
+    idempotency_key {{.Text}} NOT NULL,
+    tool            {{.Text}} NOT NULL,
+    fingerprint     {{.Bytes}} NOT NULL,
+    deadline        BIGINT NOT NULL,
+    PRIMARY KEY (principal_id, client_id, idempotency_key)
+);
+
+CREATE TABLE approvals (
+    id              {{.Text}} PRIMARY KEY,
+    principal_id    {{.Text}} NOT NULL,
+    idempotency_key {{.Text}} NOT NULL,
+    fingerprint     {{.Bytes}} NOT NULL,
+    tool            {{.Text}} NOT NULL,
+    run_id          {{.Text}} NOT NULL,
+    sealed          {{.Text}} NOT NULL,
+    state           {{.Text}} NOT NULL,
+    decided_by      {{.Text}} NOT NULL,
+    created_at      BIGINT NOT NULL,
+    expires_at      BIGINT NOT NULL,
+    UNIQUE (principal_id, idempotency_key)
+);
+CREATE INDEX approvals_by_state ON approvals (state, expires_at);
 
 CREATE TABLE outbox (
     id           {{.Text}} PRIMARY KEY,

@@ -8,6 +8,11 @@ import (
 	"github.com/mortise/mortise/sdk/wire"
 )
 
+var (
+	errAdminsOnly  = fault.New(fault.Forbidden, "this is for administrators only")
+	errNotInPerson = fault.New(fault.Forbidden, "this needs a person's own sign-in or personal token")
+)
+
 // A Viewer is all about a caller that decides which tools it is shown. Grants
 // play no part, so callers with equal viewers share one list.
 type Viewer struct {
@@ -15,6 +20,7 @@ type Viewer struct {
 	Admin    bool
 	Personal bool
 	ReadOnly bool
+	Policy   *identity.Policy
 }
 
 // ViewerOf returns a caller's viewer.
@@ -24,6 +30,7 @@ func ViewerOf(caller *identity.Caller) Viewer {
 		Admin:    caller.Admin(),
 		Personal: caller.Personal(),
 		ReadOnly: caller.Credential.ReadOnly,
+		Policy:   caller.Principal.Policy,
 	}
 }
 
@@ -36,6 +43,10 @@ type Audience struct {
 	Publishers bool
 	// Writers leaves out the clients that a person let in to read only.
 	Writers bool
+	// Closed keeps it for administrators, and agents whose policy opens it.
+	Closed bool
+	// Names are the tool's, for a policy to match.
+	Names [2]string
 }
 
 // Sees returns nil if the viewer is in the audience, and otherwise says why not.
@@ -47,7 +58,7 @@ func (v Viewer) Sees(a Audience) error {
 	case v.Kind == identity.Publisher && !a.Publishers:
 		return fault.New(fault.Forbidden, "a publishing token can only publish to its channel")
 	case a.Who == wire.Audience_AUDIENCE_ADMINS && !v.Admin:
-		return fault.New(fault.Forbidden, "this is for administrators only")
+		return errAdminsOnly
 	case a.Who == wire.Audience_AUDIENCE_PEOPLE && !person:
 		return fault.New(fault.Forbidden, "this is for people only")
 	case a.Who == wire.Audience_AUDIENCE_PEOPLE_AND_ADMINS && !person && !v.Admin:
@@ -55,9 +66,9 @@ func (v Viewer) Sees(a Audience) error {
 	case a.Writers && v.ReadOnly:
 		return fault.New(fault.Forbidden, "this application was authorized to read only")
 	case a.Personal && !v.Personal:
-		return fault.New(fault.Forbidden, "this needs a person's own sign-in or personal token")
+		return errNotInPerson
 	}
-	return nil
+	return v.policyAdmits(a)
 }
 
 // MayEnter checks the token scope that a door asks of every request.
@@ -111,11 +122,17 @@ func (r *Rights) Permits(manifest *wire.Manifest, permission wire.Permission) er
 	if only := r.Caller.Credential.ScopeID; only != "" && only != Installation {
 		return fault.New(fault.Forbidden, "a follow-up cannot reach outside its scope")
 	}
-	return ViewerOf(r.Caller).Sees(Audience{Who: wire.Audience_AUDIENCE_ADMINS})
+	if !r.Caller.Admin() {
+		return errAdminsOnly
+	}
+	return nil
 }
 
 // MayEnable checks that the caller may enable a person. Enabling an
 // administrator makes one.
 func (r *Rights) MayEnable(person *identity.Principal) error {
-	return ViewerOf(r.Caller).Sees(Audience{Personal: person.Admin && !person.Enabled})
+	if person.Admin && !person.Enabled && !r.Caller.Personal() {
+		return errNotInPerson
+	}
+	return nil
 }

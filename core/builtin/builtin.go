@@ -38,6 +38,8 @@ func Lineup(options Options) (*call.Lineup, error) {
 	addLookupTools(core)
 	addTokenTools(core)
 	addApplicationTools(core)
+	addPolicyTools(core)
+	addApprovalTools(core)
 	addTargetTools(core)
 	addPluginTools(core, options.Fleet)
 	for _, tool := range core.Manifest.Tools {

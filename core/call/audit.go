@@ -13,7 +13,8 @@ import (
 // The entry holds the code alone, since a message may quote an argument, and
 // leaves the idempotency key free.
 func (c *call) audit(ctx context.Context, failure *fault.Error) {
-	if c.job == nil && c.tool != nil && failure.Code.Refusal() &&
+	if c.job == nil && c.tool != nil && failure.Code.Refusal() && failure.Code != fault.ApprovalPending &&
+
 		(c.tool.Mutates || c.tool.Audience.Who == wire.Audience_AUDIENCE_ADMINS) {
 		c.auditRefusal(ctx, entryFor(c.Caller, c.tool.Name), failure.Code)
 	}

@@ -46,7 +46,7 @@ type answers struct {
 
 // recall answers a query from the cache, if nothing that it read has changed.
 func (c *call) recall() bool {
-	if c.tool.Mutates || c.Caller.Credential.ScopeID != "" {
+	if c.tool.Mutates || c.tool.External || c.Caller.Credential.ScopeID != "" {
 		return false
 	}
 	w := c.work
@@ -103,4 +103,5 @@ func (a *answers) put(q question, answer *cachedAnswer) {
 	a.newer[q] = answer
 }
 
-func (r Result) size() int { return len(r.JSON) }
+// size counts a result with content twice, since its items are held decoded too.
+func (r Result) size() int { return len(r.JSON) * (1 + min(len(r.Content), 1)) }

@@ -2,6 +2,7 @@ package call
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/mortise/mortise/core/catalog"
@@ -107,8 +108,32 @@ func (c *call) run(ctx context.Context) (Result, error) {
 	return c.work.answer(ctx)
 }
 
-// settle attempts a query once, and a mutation until it commits or is refused.
+// settle carries the call out, with the plugin's new process if the old one was
+// replaced before the call reached it.
 func (c *call) settle(ctx context.Context) error {
+	for {
+		err := c.transact(ctx)
+		if !errors.Is(err, ErrNothingHappened) || c.lineup == c.Pipeline.lineup.Load() {
+			return err
+		}
+		if err := c.refresh(); err != nil {
+			return err
+		}
+	}
+}
+
+// refresh moves the call to the lineup in force.
+func (c *call) refresh() error {
+	c.lineup = c.Pipeline.lineup.Load()
+	c.tool = c.lineup.Catalog.Tool(c.tool.Name)
+	return c.find(c.Caller)
+}
+
+// transact attempts a query once, and a mutation until it commits or is refused.
+func (c *call) transact(ctx context.Context) error {
+	if c.tool.External && c.tool.Mutates {
+		return c.transactExternal(ctx)
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout)
 	defer cancel()
 	if !c.tool.Mutates {
@@ -129,13 +154,7 @@ func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
 	if replayed, err := c.replay(ctx); replayed || err != nil {
 		return err
 	}
-	if err := c.authorize(ctx); err != nil {
-		return err
-	}
-	if err := c.joinRun(ctx); err != nil {
-		return err
-	}
-	if err := c.finishJob(ctx); err != nil {
+	if held, err := c.admit(ctx); held || err != nil {
 		return err
 	}
 	if err := c.handle(ctx); err != nil {
@@ -144,4 +163,19 @@ func (c *call) attempt(ctx context.Context, d *ledger.Draft) error {
 	c.keepResult()
 	c.remember()
 	return nil
+}
+
+// admit does the steps that decide whether the handler runs. It reports whether
+// the call is held for approval.
+func (c *call) admit(ctx context.Context) (held bool, err error) {
+	if err := c.authorize(ctx); err != nil {
+		return false, err
+	}
+	if err := c.joinRun(ctx); err != nil {
+		return false, err
+	}
+	if err := c.finishJob(ctx); err != nil {
+		return false, err
+	}
+	return c.approve(ctx)
 }

@@ -1,11 +1,9 @@
 package call
 
 import (
+	"cmp"
 	"fmt"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/time/rate"
 
 	"github.com/mortise/mortise/core/fault"
 )
@@ -14,15 +12,11 @@ import (
 const auditedRefusals = 60
 
 type limits struct {
-	calls, toolCalls, refusals *Buckets
+	calls, refusals Buckets
 }
 
-func newLimits(options Options) limits {
-	return limits{
-		calls:     NewBuckets(options.RateLimit, time.Minute),
-		toolCalls: NewBuckets(options.ToolRateLimit, time.Minute),
-		refusals:  NewBuckets(auditedRefusals, time.Minute),
-	}
+func newLimits() limits {
+	return limits{calls: NewBuckets(0, time.Minute), refusals: NewBuckets(auditedRefusals, time.Minute)}
 }
 
 // limit charges the call to its principal, and to its principal and tool. A
@@ -31,63 +25,18 @@ func (c *call) limit() error {
 	if c.job != nil {
 		return nil
 	}
-	principal := c.Caller.Principal.ID
+	principal, perTool, inAll := c.Caller.Principal.ID, &c.options.ToolRateLimit, &c.options.RateLimit
+	if policy := c.Caller.Principal.Policy; policy != nil {
+		perTool, inAll = cmp.Or(policy.ToolRateLimit, perTool), cmp.Or(policy.RateLimit, inAll)
+	}
 	if c.tool != nil {
-		if wait := c.limits.toolCalls.Take(principal, c.tool.Name); wait > 0 {
+		if wait := c.limits.calls.sized(*perTool).Take(principal, c.tool.Name); wait > 0 {
 			return fault.Wait(wait,
-				fmt.Sprintf("over the limit of %d calls a minute to one tool", c.options.ToolRateLimit))
+				fmt.Sprintf("over the limit of %d calls a minute to one tool", *perTool))
 		}
 	}
-	if wait := c.limits.calls.Take(principal, ""); wait > 0 {
-		return fault.Wait(wait, fmt.Sprintf("over the limit of %d calls a minute", c.options.RateLimit))
+	if wait := c.limits.calls.sized(*inAll).Take(principal, ""); wait > 0 {
+		return fault.Wait(wait, fmt.Sprintf("over the limit of %d calls a minute", *inAll))
 	}
 	return nil
-}
-
-// Buckets limit how often something is done, on this node, for each pair of
-// names. A nil Buckets limits nothing.
-type Buckets struct {
-	count    int
-	refill   rate.Limit
-	limiters *lru.Cache[[2]string, *rate.Limiter]
-}
-
-// NewBuckets allows count at once, and as many again in each period. With a
-// count of zero it returns nil.
-func NewBuckets(count int, period time.Duration) *Buckets {
-	if count == 0 {
-		return nil
-	}
-	limiters, _ := lru.New[[2]string, *rate.Limiter](1 << 16) // It refuses only a size below one.
-	return &Buckets{count: count, refill: rate.Limit(float64(count) / period.Seconds()), limiters: limiters}
-}
-
-// Take uses up one of a bucket's allowance and returns zero, or returns how
-// long to wait for one.
-func (b *Buckets) Take(first, second string) time.Duration {
-	if b == nil || b.limiter(first, second).Allow() {
-		return 0
-	}
-	return max(b.Wait(first, second), time.Millisecond)
-}
-
-// Wait returns how long it is until Take would succeed.
-func (b *Buckets) Wait(first, second string) time.Duration {
-	missing := max(0, 1-b.limiter(first, second).Tokens())
-	return time.Duration(missing / float64(b.refill) * float64(time.Second))
-}
-
-// Refill restores a bucket's whole allowance.
-func (b *Buckets) Refill(first, second string) { b.limiters.Remove([2]string{first, second}) }
-
-func (b *Buckets) limiter(first, second string) *rate.Limiter {
-	key := [2]string{first, second}
-	if limiter, found := b.limiters.Get(key); found {
-		return limiter
-	}
-	fresh := rate.NewLimiter(b.refill, b.count)
-	if earlier, found, _ := b.limiters.PeekOrAdd(key, fresh); found {
-		return earlier
-	}
-	return fresh
 }

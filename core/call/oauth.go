@@ -23,7 +23,7 @@ const (
 
 // oauthState is what one node remembers of OAuth. Losing it loses nothing.
 type oauthState struct {
-	registrationsFrom, registrations, fetchesFor, exchangesBy *Buckets
+	registrationsFrom, registrations, fetchesFor, exchangesBy Buckets
 	documents                                                 *lru.Cache[string, keptDocument]
 }
 

@@ -24,7 +24,7 @@ type OutsideSignIn struct {
 	pipeline *Pipeline
 	provider *provider.Provider
 	// failures keeps made-up codes from being passed on to the provider at will.
-	failures *Buckets
+	failures Buckets
 }
 
 // NewOutsideSignIn returns the sign-in through a provider.

@@ -103,7 +103,7 @@ func New(stores *Stores, options Options) *Pipeline {
 		drain:    drain,
 		stores:   stores,
 		options:  options,
-		limits:   newLimits(options),
+		limits:   newLimits(),
 		signIns:  newSignInThrottle(),
 		oauth:    newOAuthState(),
 		metrics:  metrics{started: time.Now()},

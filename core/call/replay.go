@@ -25,8 +25,7 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if !hmac.Equal(precedent.Fingerprint, c.fingerprint) {
-		return false, fault.New(fault.Conflict, "this idempotency_key was already used, for %s with other arguments; "+
-			"repeat that call exactly, or use a new key for a new change", precedent.Tool)
+		return false, keyReused(precedent.Tool)
 	}
 
 	w.Draft.Entry = ledger.Entry{}
@@ -40,6 +39,11 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 		c.recallContent()
 	}
 	return true, err
+}
+
+func keyReused(tool string) error {
+	return fault.New(fault.Conflict, "this idempotency_key was already used, for %s with other arguments; "+
+		"repeat that call exactly, or use a new key for a new change", tool)
 }
 
 // stillEntitled reports whether the caller could make the call in its scope now.

@@ -32,7 +32,7 @@ type Session struct {
 // A signInThrottle slows guessing. The tightest limit is on one account from
 // one address, so that a stranger cannot easily lock its holder out.
 type signInThrottle struct {
-	attempts, failuresFrom, failuresAs *Buckets
+	attempts, failuresFrom, failuresAs Buckets
 }
 
 func newSignInThrottle() signInThrottle {

@@ -37,6 +37,11 @@ type Work struct {
 	// Delivery is the job whose outcome this follow-up hears of, or nil.
 	Delivery *outbox.Job
 
+	// ExternalKey is for an external mutation to pass on. Its handler stages
+	// nothing, and sets StageLater, which may be run on several later attempts.
+	ExternalKey string
+	StageLater  func(context.Context, *Work) error
+
 	// AfterCommit, if a handler sets it, runs once the call has committed, and
 	// returns the first answer in place of the handler's.
 	AfterCommit func(context.Context) ([]byte, error)

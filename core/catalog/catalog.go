@@ -39,6 +39,8 @@ type Plugin struct {
 	Own, Readable map[string]*records.Collection
 	// Requires names the plugins that it cannot work without.
 	Requires []string
+	// Opened holds patterns of its closed tools that the operator has opened to everybody.
+	Opened []string
 
 	builtin *Builtin
 }
@@ -72,8 +74,8 @@ func New(builtins ...*Builtin) (*Catalog, error) {
 
 // With returns a catalog that also holds a plugin, or says what is wrong with
 // its manifest.
-func (c *Catalog) With(manifest *wire.Manifest) (*Catalog, error) {
-	return c.with(&Plugin{Manifest: manifest})
+func (c *Catalog) With(manifest *wire.Manifest, opened ...string) (*Catalog, error) {
+	return c.with(&Plugin{Manifest: manifest, Opened: opened})
 }
 
 func (c *Catalog) with(p *Plugin) (*Catalog, error) {
@@ -112,6 +114,16 @@ func (c *Catalog) Plugin(name string) *Plugin { return c.plugins[name] }
 
 // Tool returns the tool with a name in either spelling, whoever may see it, or nil.
 func (c *Catalog) Tool(name string) *Tool { return c.tools[name] }
+
+// Matches reports whether a policy's pattern matches any tool.
+func (c *Catalog) Matches(pattern string) bool {
+	for _, tool := range c.tools {
+		if tool.Audience.Matching([]string{pattern}) != "" {
+			return true
+		}
+	}
+	return false
+}
 
 // Collections returns every plugin's collections.
 func (c *Catalog) Collections() (all []*records.Collection) {

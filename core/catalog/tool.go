@@ -49,6 +49,10 @@ type Tool struct {
 	Plugin      string
 	Mutates     bool
 	Destructive bool
+	// External says that its handler calls other systems.
+	External bool
+	// Deprecated says what to use instead, if the tool should no longer be used.
+	Deprecated string
 	// Feed says that a call can wait for news.
 	Feed bool
 	// Content says that the result's member "content" lists wire.Content.
@@ -78,6 +82,12 @@ type Guard struct {
 	// Collection holds the record whose id is in the argument RecordID.
 	Collection *records.Collection
 	RecordID   string
+}
+
+// optionalScope reports whether a call may leave out the scope that its guard finds.
+func (t *Tool) optionalScope() bool {
+	path := t.Guard.Path
+	return len(path) > 0 && !t.Input.Requires(path[len(path)-1])
 }
 
 // DefaultScope spares a caller that is confined to one scope naming it.
@@ -114,6 +124,8 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 		Plugin:      p.Name,
 		Mutates:     declared.Kind == wire.ToolKind_TOOL_KIND_MUTATION,
 		Destructive: declared.Destructive,
+		External:    declared.External,
+		Deprecated:  declared.Deprecated,
 		Feed:        declared.Feed,
 		Content:     declared.Content,
 		Prompt:      declared.Prompt,
@@ -138,6 +150,13 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 			return nil, fmt.Errorf("its guard: %w", err)
 		}
 	}
+	if tool.Deprecated != "" {
+		tool.Description = "Deprecated: " + strings.TrimSuffix(tool.Deprecated, ".") + ". " + tool.Description
+	}
+	tool.Audience.Names = [2]string{tool.Name, tool.Portable}
+	// Everybody has a role in the built-in scopes, so those guard nothing.
+	unguarded := tool.Guard == nil || tool.Guard.Kind.Plugin == "" || tool.optionalScope()
+	tool.Audience.Closed = tool.External && unguarded && tool.Audience.Matching(p.Opened) == ""
 	if declared.Publishers && (tool.Guard == nil || len(tool.Guard.Path) != 1) {
 		return nil, errors.New("a tool for publishing tokens needs a guard that finds its scope from one argument")
 	}

@@ -23,6 +23,7 @@ const (
 	Conflict             Code = "conflict"
 	TooLarge             Code = "too_large"
 	RateLimited          Code = "rate_limited"
+	ApprovalPending      Code = "approval_pending"
 	Unavailable          Code = "unavailable"
 	OutcomeUnknown       Code = "outcome_unknown"
 	Internal             Code = "internal"
@@ -37,6 +38,7 @@ var statuses = map[Code]int{
 	Conflict:             http.StatusConflict,
 	TooLarge:             http.StatusRequestEntityTooLarge,
 	RateLimited:          http.StatusTooManyRequests,
+	ApprovalPending:      http.StatusAccepted,
 	Unavailable:          http.StatusServiceUnavailable,
 	OutcomeUnknown:       http.StatusBadGateway,
 	Internal:             http.StatusInternalServerError,

@@ -15,6 +15,9 @@ import (
 // maxRoundTrips bounds how often one call may ask for reads.
 const maxRoundTrips = 1000
 
+// ErrNotCalled is part of the error of a call that never reached the plugin.
+var ErrNotCalled = errors.New("the plugin was not called")
+
 var (
 	errTooManyRoundTrips = fmt.Errorf("asked for reads more than %d times in one call", maxRoundTrips)
 	errEmptyMessage      = errors.New("the plugin sent neither reads nor an outcome")
@@ -28,7 +31,7 @@ func (p *Plugin) Call(
 ) (*wire.Outcome, error) {
 	in := p.running.Load()
 	if in == nil || p.stopping.Load() {
-		return nil, p.unavailable("is " + p.downState() + "; try again shortly")
+		return nil, p.unavailable("is " + p.downState() + "; try again shortly").Because(ErrNotCalled)
 	}
 	outcome, err := in.call(ctx, call, answer)
 	if err != nil {
@@ -42,7 +45,7 @@ func (in *instance) call(
 ) (outcome *wire.Outcome, err error) {
 	s, err := in.streams.take(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNotCalled, err)
 	}
 	detach := context.AfterFunc(ctx, s.cancel)
 	defer func() {

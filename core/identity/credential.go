@@ -37,6 +37,8 @@ const (
 	ClassOutside Class = "outside"
 	// ClassFollowUp stands for whoever queued a follow-up. It is never stored.
 	ClassFollowUp Class = "follow-up"
+	// ClassSchedule stands for the agent that a schedule runs as. It is never stored.
+	ClassSchedule Class = "schedule"
 	// ClassLink sets a password, once.
 	ClassLink Class = "mtl"
 )

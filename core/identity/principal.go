@@ -47,7 +47,9 @@ type Principal struct {
 	OAuthSubject string `bun:"oauth_subject"`
 	// OutsideID is the issuer and subject of a person who signs in through the
 	// outside provider.
-	OutsideID  string
+	OutsideID string
+	// Policy is nil for a principal that has never had one.
+	Policy     *Policy
 	CreatedAt  int64
 	LastUsedAt int64
 }
@@ -237,6 +239,7 @@ func changeEffects(old, changed *Principal) (effects []string) {
 	note(!old.Enabled && changed.Enabled, "enabled")
 	note(!old.Admin && changed.Admin, "gave administration to")
 	note(old.Admin && !changed.Admin, "took administration from")
+	note(old.Policy != changed.Policy, "set the policy of")
 	note(old.PasswordHash != changed.PasswordHash, "set the password of")
 	note(old.DisplayName != changed.DisplayName || old.Email != changed.Email, "changed the profile of")
 	return effects

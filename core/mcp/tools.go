@@ -71,8 +71,9 @@ var advice = map[fault.Code]string{
 		"What you have no access to is not found either.",
 	fault.Conflict: "Read the present state before you decide to try again. " +
 		"A different change needs a new idempotency_key.",
-	fault.TooLarge:    "Send less at a time.",
-	fault.RateLimited: "Wait that long, then repeat the same call.",
+	fault.ApprovalPending: "Tell the user that it needs approval, and go on with other work meanwhile.",
+	fault.TooLarge:        "Send less at a time.",
+	fault.RateLimited:     "Wait that long, then repeat the same call.",
 	fault.Unavailable: "Wait a few seconds, then repeat the same call, " +
 		"with the same idempotency_key if it has one.",
 	fault.OutcomeUnknown: "The change may have happened. Find out before you try it with a new key.",

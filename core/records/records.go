@@ -80,3 +80,12 @@ func (s *Session) mayRead(ctx context.Context, record *Record) (bool, error) {
 	s.rights.Shown(h, c.rules.Read)
 	return true, nil
 }
+
+// Adopt makes what an earlier session read count for Held.
+func (s *Session) Adopt(earlier *Session) {
+	for id, record := range earlier.seen {
+		if _, seen := s.seen[id]; !seen {
+			s.remember(id, record)
+		}
+	}
+}

@@ -65,14 +65,18 @@ func (x *exchange) queue(job *outbox.Job, payload outbox.Payload, then *wire.Fol
 func (x *exchange) followUpTool(then *wire.FollowUp) (*catalog.Tool, error) {
 	tool := x.Catalog.Tool(then.Tool)
 	switch {
-	case tool == nil || !tool.Mutates:
-		return nil, errors.New("there is no such mutation")
+	case tool == nil || !tool.Mutates || tool.External:
+		return nil, errors.New("there is no such mutation, or it is external")
 	case tool.Plugin == x.plugin.Name:
 	case !slices.Contains(x.plugin.Needs, tool.Plugin) || tool.Destructive || x.Catalog.Plugin(tool.Plugin).Builtin():
 		return nil, errors.New("it is destructive, or is of a plugin that this one does not need")
 	default:
-		if err := access.ViewerOf(x.Caller).Sees(tool.Audience); err != nil {
+		viewer := access.ViewerOf(x.Caller)
+		if err := viewer.Sees(tool.Audience); err != nil {
 			return nil, err
+		}
+		if viewer.NeedsApproval(tool.Audience) {
+			return nil, fault.New(fault.Forbidden, "it would call %s, which needs approval", tool.Name)
 		}
 	}
 	if len(then.Arguments) > maxJobBytes {

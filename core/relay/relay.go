@@ -53,13 +53,23 @@ func (h Handler) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
 	switch {
 	case x.broken != nil:
 		return nil, x.broken
+	case errors.Is(err, host.ErrNotCalled):
+		return nil, errors.Join(err, call.ErrNothingHappened)
 	case err != nil:
 		return nil, err
+	case outcome.Error.GetNothingHappened():
+		return nil, errors.Join(x.failure(outcome.Error), call.ErrNothingHappened)
 	case outcome.Error != nil:
 		return nil, x.failure(outcome.Error)
 	}
 	x.Draft.Volatile = x.Draft.Volatile || outcome.UsedClock
-	return outcome.Result, x.stage(ctx, outcome.Writes)
+	if w.ExternalKey == "" {
+		return outcome.Result, x.stage(ctx, outcome.Writes)
+	}
+	w.StageLater = func(ctx context.Context, later *call.Work) error {
+		return (&exchange{Work: later, plugin: x.plugin, idPrefix: x.idPrefix}).stage(ctx, outcome.Writes)
+	}
+	return outcome.Result, nil
 }
 
 func (x *exchange) request(ctx context.Context) (*wire.Call, error) {
@@ -69,14 +79,15 @@ func (x *exchange) request(ctx context.Context) (*wire.Call, error) {
 	}
 	caller.Admin = x.Caller.Admin()
 	request := &wire.Call{
-		Tool:      x.Tool.Name,
-		Arguments: x.Arguments.JSON(),
-		Caller:    caller,
-		Scope:     showScope(x.Scope),
-		RunId:     x.Draft.Entry.RunID,
-		Now:       x.Draft.Now.UnixMicro(),
-		IdPrefix:  x.idPrefix,
-		Delivery:  showDelivery(x.Delivery),
+		Tool:        x.Tool.Name,
+		Arguments:   x.Arguments.JSON(),
+		Caller:      caller,
+		Scope:       showScope(x.Scope),
+		RunId:       x.Draft.Entry.RunID,
+		Now:         x.Draft.Now.UnixMicro(),
+		ExternalKey: x.ExternalKey,
+		IdPrefix:    x.idPrefix,
+		Delivery:    showDelivery(x.Delivery),
 	}
 	if x.Record != nil {
 		request.Record = x.showRecord(x.Record)

@@ -4,9 +4,11 @@ package inert
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -89,4 +91,20 @@ func mayBeActive(data []byte) bool {
 		}
 	}
 	return false
+}
+
+// Escape returns compact JSON that means the same, with every character that is active
+// or invisible written as an escape, for somebody who must see exactly what it holds.
+func Escape(data string) string {
+	var out strings.Builder
+	for _, r := range data {
+		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
 }

@@ -314,8 +314,12 @@ func (Operator) EnumDescriptor() ([]byte, []int) {
 	return file_plugin_proto_rawDescGZIP(), []int{4}
 }
 
+// The core sends one DescribeRequest to each process, before any call.
 type DescribeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A JSON object that fits Manifest.settings_schema. It is absent when the core
+	// only wants to see the manifest, and will make no call.
+	Settings      []byte `protobuf:"bytes,1,opt,name=settings,proto3" json:"settings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -348,6 +352,13 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
 	return file_plugin_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *DescribeRequest) GetSettings() []byte {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
 }
 
 type CoreMessage struct {
@@ -522,15 +533,21 @@ type Manifest struct {
 	Description string `protobuf:"bytes,3,opt,name=description,proto3" json:"description,omitempty"`
 	// Plugins whose exported collections this one reads. A plugin whose kind of
 	// scope is used is needed without being named here.
-	Needs         []string      `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
-	Permissions   []Permission  `protobuf:"varint,5,rep,packed,name=permissions,proto3,enum=mortise.plugin.v1.Permission" json:"permissions,omitempty"`
-	Kinds         []*ScopeKind  `protobuf:"bytes,6,rep,name=kinds,proto3" json:"kinds,omitempty"`
-	Collections   []*Collection `protobuf:"bytes,7,rep,name=collections,proto3" json:"collections,omitempty"`
-	Tools         []*Tool       `protobuf:"bytes,8,rep,name=tools,proto3" json:"tools,omitempty"`
-	Resources     []*Resource   `protobuf:"bytes,9,rep,name=resources,proto3" json:"resources,omitempty"`
-	Routes        []*Route      `protobuf:"bytes,10,rep,name=routes,proto3" json:"routes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Needs       []string      `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
+	Permissions []Permission  `protobuf:"varint,5,rep,packed,name=permissions,proto3,enum=mortise.plugin.v1.Permission" json:"permissions,omitempty"`
+	Kinds       []*ScopeKind  `protobuf:"bytes,6,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	Collections []*Collection `protobuf:"bytes,7,rep,name=collections,proto3" json:"collections,omitempty"`
+	Tools       []*Tool       `protobuf:"bytes,8,rep,name=tools,proto3" json:"tools,omitempty"`
+	Resources   []*Resource   `protobuf:"bytes,9,rep,name=resources,proto3" json:"resources,omitempty"`
+	Routes      []*Route      `protobuf:"bytes,10,rep,name=routes,proto3" json:"routes,omitempty"`
+	Sandbox     *Sandbox      `protobuf:"bytes,11,opt,name=sandbox,proto3" json:"sandbox,omitempty"`
+	// The JSON Schema of an object, which an operator fills in.
+	SettingsSchema []byte `protobuf:"bytes,12,opt,name=settings_schema,json=settingsSchema,proto3" json:"settings_schema,omitempty"`
+	// The settings that are never shown again once they are set.
+	SecretSettings []string    `protobuf:"bytes,13,rep,name=secret_settings,json=secretSettings,proto3" json:"secret_settings,omitempty"`
+	Schedules      []*Schedule `protobuf:"bytes,14,rep,name=schedules,proto3" json:"schedules,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
@@ -633,6 +650,162 @@ func (x *Manifest) GetRoutes() []*Route {
 	return nil
 }
 
+func (x *Manifest) GetSandbox() *Sandbox {
+	if x != nil {
+		return x.Sandbox
+	}
+	return nil
+}
+
+func (x *Manifest) GetSettingsSchema() []byte {
+	if x != nil {
+		return x.SettingsSchema
+	}
+	return nil
+}
+
+func (x *Manifest) GetSecretSettings() []string {
+	if x != nil {
+		return x.SecretSettings
+	}
+	return nil
+}
+
+func (x *Manifest) GetSchedules() []*Schedule {
+	if x != nil {
+		return x.Schedules
+	}
+	return nil
+}
+
+// A Sandbox says what a plugin's process needs of the machine. It gets no more.
+type Sandbox struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Outgoing connections, with certificates, resolver files and proxy settings.
+	Network bool `protobuf:"varint,1,opt,name=network,proto3" json:"network,omitempty"`
+	// A directory of its own that lasts, named by MORTISE_PLUGIN_DIR.
+	Directory bool `protobuf:"varint,2,opt,name=directory,proto3" json:"directory,omitempty"`
+	// Running the system's programs, inside the same sandbox.
+	Programs bool `protobuf:"varint,3,opt,name=programs,proto3" json:"programs,omitempty"`
+	// By default 512.
+	MemoryMib     uint32 `protobuf:"varint,4,opt,name=memory_mib,json=memoryMib,proto3" json:"memory_mib,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sandbox) Reset() {
+	*x = Sandbox{}
+	mi := &file_plugin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sandbox) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sandbox) ProtoMessage() {}
+
+func (x *Sandbox) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sandbox.ProtoReflect.Descriptor instead.
+func (*Sandbox) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Sandbox) GetNetwork() bool {
+	if x != nil {
+		return x.Network
+	}
+	return false
+}
+
+func (x *Sandbox) GetDirectory() bool {
+	if x != nil {
+		return x.Directory
+	}
+	return false
+}
+
+func (x *Sandbox) GetPrograms() bool {
+	if x != nil {
+		return x.Programs
+	}
+	return false
+}
+
+func (x *Sandbox) GetMemoryMib() uint32 {
+	if x != nil {
+		return x.MemoryMib
+	}
+	return 0
+}
+
+// A Schedule calls a mutation at intervals, once across all nodes, as the agent
+// that the operator picks. The settings that have the name of one of the tool's
+// arguments are passed as those.
+type Schedule struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tool          string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
+	EverySeconds  uint32                 `protobuf:"varint,2,opt,name=every_seconds,json=everySeconds,proto3" json:"every_seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Schedule) Reset() {
+	*x = Schedule{}
+	mi := &file_plugin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Schedule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Schedule) ProtoMessage() {}
+
+func (x *Schedule) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Schedule.ProtoReflect.Descriptor instead.
+func (*Schedule) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Schedule) GetTool() string {
+	if x != nil {
+		return x.Tool
+	}
+	return ""
+}
+
+func (x *Schedule) GetEverySeconds() uint32 {
+	if x != nil {
+		return x.EverySeconds
+	}
+	return 0
+}
+
 // A ScopeKind declares a kind of scope, such as a channel. Two kinds are built
 // in: "installation" (roles user, admin) and "account" (roles visitor, owner).
 type ScopeKind struct {
@@ -665,7 +838,7 @@ type ScopeKind struct {
 
 func (x *ScopeKind) Reset() {
 	*x = ScopeKind{}
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +850,7 @@ func (x *ScopeKind) String() string {
 func (*ScopeKind) ProtoMessage() {}
 
 func (x *ScopeKind) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +863,7 @@ func (x *ScopeKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ScopeKind.ProtoReflect.Descriptor instead.
 func (*ScopeKind) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{4}
+	return file_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ScopeKind) GetName() string {
@@ -784,7 +957,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +969,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +982,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{5}
+	return file_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Parent) GetKind() string {
@@ -859,7 +1032,7 @@ type Collection struct {
 
 func (x *Collection) Reset() {
 	*x = Collection{}
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -871,7 +1044,7 @@ func (x *Collection) String() string {
 func (*Collection) ProtoMessage() {}
 
 func (x *Collection) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -884,7 +1057,7 @@ func (x *Collection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Collection.ProtoReflect.Descriptor instead.
 func (*Collection) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{6}
+	return file_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Collection) GetName() string {
@@ -981,7 +1154,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1166,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1179,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{7}
+	return file_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Field) GetName() string {
@@ -1077,7 +1250,7 @@ type Index struct {
 
 func (x *Index) Reset() {
 	*x = Index{}
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1262,7 @@ func (x *Index) String() string {
 func (*Index) ProtoMessage() {}
 
 func (x *Index) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1275,7 @@ func (x *Index) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Index.ProtoReflect.Descriptor instead.
 func (*Index) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{8}
+	return file_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Index) GetName() string {
@@ -1176,14 +1349,21 @@ type Tool struct {
 	Content bool `protobuf:"varint,15,opt,name=content,proto3" json:"content,omitempty"`
 	// A query with content that MCP offers as a prompt and not as a tool. Each
 	// item is a message: the user's, unless it has "assistant": true.
-	Prompt        bool `protobuf:"varint,16,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	Prompt bool `protobuf:"varint,16,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	// Its handler calls other systems itself. Such a query is never cached. Such
+	// a mutation claims its key first and is never run again, so what it reads is
+	// not checked at the commit.
+	External bool `protobuf:"varint,17,opt,name=external,proto3" json:"external,omitempty"`
+	// Not empty for a tool that still works and should no longer be used. It says
+	// what to use instead.
+	Deprecated    string `protobuf:"bytes,18,opt,name=deprecated,proto3" json:"deprecated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1375,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1388,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{9}
+	return file_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Tool) GetName() string {
@@ -1323,6 +1503,20 @@ func (x *Tool) GetPrompt() bool {
 	return false
 }
 
+func (x *Tool) GetExternal() bool {
+	if x != nil {
+		return x.External
+	}
+	return false
+}
+
+func (x *Tool) GetDeprecated() string {
+	if x != nil {
+		return x.Deprecated
+	}
+	return ""
+}
+
 // A Guard says how the core finds a call's scope, and the role needed there.
 // A tool without one has no scope, and reads whatever its caller may read.
 type Guard struct {
@@ -1343,7 +1537,7 @@ type Guard struct {
 
 func (x *Guard) Reset() {
 	*x = Guard{}
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1549,7 @@ func (x *Guard) String() string {
 func (*Guard) ProtoMessage() {}
 
 func (x *Guard) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1562,7 @@ func (x *Guard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Guard.ProtoReflect.Descriptor instead.
 func (*Guard) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{10}
+	return file_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Guard) GetFind() isGuard_Find {
@@ -1455,7 +1649,7 @@ type ByName struct {
 
 func (x *ByName) Reset() {
 	*x = ByName{}
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1661,7 @@ func (x *ByName) String() string {
 func (*ByName) ProtoMessage() {}
 
 func (x *ByName) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1674,7 @@ func (x *ByName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ByName.ProtoReflect.Descriptor instead.
 func (*ByName) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{11}
+	return file_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ByName) GetKind() string {
@@ -1508,7 +1702,7 @@ type ByRecord struct {
 
 func (x *ByRecord) Reset() {
 	*x = ByRecord{}
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1714,7 @@ func (x *ByRecord) String() string {
 func (*ByRecord) ProtoMessage() {}
 
 func (x *ByRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1727,7 @@ func (x *ByRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ByRecord.ProtoReflect.Descriptor instead.
 func (*ByRecord) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{12}
+	return file_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ByRecord) GetCollection() string {
@@ -1566,7 +1760,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1772,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1785,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{13}
+	return file_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Resource) GetUri() string {
@@ -1652,7 +1846,7 @@ type Route struct {
 
 func (x *Route) Reset() {
 	*x = Route{}
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1858,7 @@ func (x *Route) String() string {
 func (*Route) ProtoMessage() {}
 
 func (x *Route) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1871,7 @@ func (x *Route) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Route.ProtoReflect.Descriptor instead.
 func (*Route) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{14}
+	return file_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Route) GetMethod() string {
@@ -1740,14 +1934,16 @@ type Call struct {
 	IdPrefix     string     `protobuf:"bytes,8,opt,name=id_prefix,json=idPrefix,proto3" json:"id_prefix,omitempty"`
 	RecordAuthor *Principal `protobuf:"bytes,9,opt,name=record_author,json=recordAuthor,proto3" json:"record_author,omitempty"`
 	// Set in the follow-up of a Deliver.
-	Delivery      *Delivery `protobuf:"bytes,10,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	Delivery *Delivery `protobuf:"bytes,10,opt,name=delivery,proto3" json:"delivery,omitempty"`
+	// For an external mutation to pass on. Repeats of the call have the same one.
+	ExternalKey   string `protobuf:"bytes,11,opt,name=external_key,json=externalKey,proto3" json:"external_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1955,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1968,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Call) GetTool() string {
@@ -1845,6 +2041,13 @@ func (x *Call) GetDelivery() *Delivery {
 	return nil
 }
 
+func (x *Call) GetExternalKey() string {
+	if x != nil {
+		return x.ExternalKey
+	}
+	return ""
+}
+
 type Delivery struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1860,7 +2063,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +2075,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +2088,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Delivery) GetId() string {
@@ -1938,7 +2141,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2153,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2166,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Outcome) GetResult() []byte {
@@ -1998,15 +2201,18 @@ type Error struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// invalid_argument, forbidden, not_found, conflict, too_large, unavailable
 	// or internal. An internal error's message is logged and not shown.
-	Code          string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Code    string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// An external mutation is sure that it changed nothing, which frees its key.
+	// Any other error of one is answered as outcome_unknown.
+	NothingHappened bool `protobuf:"varint,3,opt,name=nothing_happened,json=nothingHappened,proto3" json:"nothing_happened,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2224,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2237,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Error) GetCode() string {
@@ -2046,6 +2252,13 @@ func (x *Error) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Error) GetNothingHappened() bool {
+	if x != nil {
+		return x.NothingHappened
+	}
+	return false
 }
 
 type Principal struct {
@@ -2067,7 +2280,7 @@ type Principal struct {
 
 func (x *Principal) Reset() {
 	*x = Principal{}
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2079,7 +2292,7 @@ func (x *Principal) String() string {
 func (*Principal) ProtoMessage() {}
 
 func (x *Principal) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2092,7 +2305,7 @@ func (x *Principal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Principal.ProtoReflect.Descriptor instead.
 func (*Principal) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{19}
+	return file_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Principal) GetId() string {
@@ -2165,7 +2378,7 @@ type Account struct {
 
 func (x *Account) Reset() {
 	*x = Account{}
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2177,7 +2390,7 @@ func (x *Account) String() string {
 func (*Account) ProtoMessage() {}
 
 func (x *Account) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2190,7 +2403,7 @@ func (x *Account) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Account.ProtoReflect.Descriptor instead.
 func (*Account) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{20}
+	return file_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Account) GetEmail() string {
@@ -2247,7 +2460,7 @@ type Scope struct {
 
 func (x *Scope) Reset() {
 	*x = Scope{}
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2472,7 @@ func (x *Scope) String() string {
 func (*Scope) ProtoMessage() {}
 
 func (x *Scope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2485,7 @@ func (x *Scope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scope.ProtoReflect.Descriptor instead.
 func (*Scope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{21}
+	return file_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Scope) GetId() string {
@@ -2358,7 +2571,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2370,7 +2583,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2383,7 +2596,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{22}
+	return file_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Grant) GetScope() *Scope {
@@ -2434,7 +2647,7 @@ type Record struct {
 
 func (x *Record) Reset() {
 	*x = Record{}
-	mi := &file_plugin_proto_msgTypes[23]
+	mi := &file_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2446,7 +2659,7 @@ func (x *Record) String() string {
 func (*Record) ProtoMessage() {}
 
 func (x *Record) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[23]
+	mi := &file_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2459,7 +2672,7 @@ func (x *Record) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Record.ProtoReflect.Descriptor instead.
 func (*Record) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{23}
+	return file_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Record) GetId() string {
@@ -2542,7 +2755,7 @@ type Reads struct {
 
 func (x *Reads) Reset() {
 	*x = Reads{}
-	mi := &file_plugin_proto_msgTypes[24]
+	mi := &file_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2554,7 +2767,7 @@ func (x *Reads) String() string {
 func (*Reads) ProtoMessage() {}
 
 func (x *Reads) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[24]
+	mi := &file_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2567,7 +2780,7 @@ func (x *Reads) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reads.ProtoReflect.Descriptor instead.
 func (*Reads) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{24}
+	return file_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Reads) GetReads() []*Read {
@@ -2600,7 +2813,7 @@ type Read struct {
 
 func (x *Read) Reset() {
 	*x = Read{}
-	mi := &file_plugin_proto_msgTypes[25]
+	mi := &file_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2612,7 +2825,7 @@ func (x *Read) String() string {
 func (*Read) ProtoMessage() {}
 
 func (x *Read) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[25]
+	mi := &file_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2625,7 +2838,7 @@ func (x *Read) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Read.ProtoReflect.Descriptor instead.
 func (*Read) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{25}
+	return file_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Read) GetRead() isRead_Read {
@@ -2803,7 +3016,7 @@ type Paging struct {
 
 func (x *Paging) Reset() {
 	*x = Paging{}
-	mi := &file_plugin_proto_msgTypes[26]
+	mi := &file_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2815,7 +3028,7 @@ func (x *Paging) String() string {
 func (*Paging) ProtoMessage() {}
 
 func (x *Paging) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[26]
+	mi := &file_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2828,7 +3041,7 @@ func (x *Paging) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Paging.ProtoReflect.Descriptor instead.
 func (*Paging) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{26}
+	return file_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Paging) GetCursor() string {
@@ -2859,7 +3072,7 @@ type Get struct {
 
 func (x *Get) Reset() {
 	*x = Get{}
-	mi := &file_plugin_proto_msgTypes[27]
+	mi := &file_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2871,7 +3084,7 @@ func (x *Get) String() string {
 func (*Get) ProtoMessage() {}
 
 func (x *Get) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[27]
+	mi := &file_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2884,7 +3097,7 @@ func (x *Get) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Get.ProtoReflect.Descriptor instead.
 func (*Get) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{27}
+	return file_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Get) GetCollection() string {
@@ -2927,7 +3140,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_plugin_proto_msgTypes[28]
+	mi := &file_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2939,7 +3152,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[28]
+	mi := &file_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2952,7 +3165,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{28}
+	return file_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Key) GetIndex() string {
@@ -3002,7 +3215,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_plugin_proto_msgTypes[29]
+	mi := &file_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3014,7 +3227,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[29]
+	mi := &file_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3027,7 +3240,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{29}
+	return file_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Range) GetCollection() string {
@@ -3121,7 +3334,7 @@ type Filter struct {
 
 func (x *Filter) Reset() {
 	*x = Filter{}
-	mi := &file_plugin_proto_msgTypes[30]
+	mi := &file_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3133,7 +3346,7 @@ func (x *Filter) String() string {
 func (*Filter) ProtoMessage() {}
 
 func (x *Filter) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[30]
+	mi := &file_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3146,7 +3359,7 @@ func (x *Filter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Filter.ProtoReflect.Descriptor instead.
 func (*Filter) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{30}
+	return file_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Filter) GetField() string {
@@ -3185,7 +3398,7 @@ type FindScopes struct {
 
 func (x *FindScopes) Reset() {
 	*x = FindScopes{}
-	mi := &file_plugin_proto_msgTypes[31]
+	mi := &file_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3197,7 +3410,7 @@ func (x *FindScopes) String() string {
 func (*FindScopes) ProtoMessage() {}
 
 func (x *FindScopes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[31]
+	mi := &file_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3210,7 +3423,7 @@ func (x *FindScopes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindScopes.ProtoReflect.Descriptor instead.
 func (*FindScopes) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *FindScopes) GetKind() string {
@@ -3252,7 +3465,7 @@ type FindGrants struct {
 
 func (x *FindGrants) Reset() {
 	*x = FindGrants{}
-	mi := &file_plugin_proto_msgTypes[32]
+	mi := &file_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3264,7 +3477,7 @@ func (x *FindGrants) String() string {
 func (*FindGrants) ProtoMessage() {}
 
 func (x *FindGrants) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[32]
+	mi := &file_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3277,7 +3490,7 @@ func (x *FindGrants) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrants.ProtoReflect.Descriptor instead.
 func (*FindGrants) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FindGrants) GetScopeId() string {
@@ -3311,7 +3524,7 @@ type FindPrincipals struct {
 
 func (x *FindPrincipals) Reset() {
 	*x = FindPrincipals{}
-	mi := &file_plugin_proto_msgTypes[33]
+	mi := &file_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3323,7 +3536,7 @@ func (x *FindPrincipals) String() string {
 func (*FindPrincipals) ProtoMessage() {}
 
 func (x *FindPrincipals) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[33]
+	mi := &file_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3336,7 +3549,7 @@ func (x *FindPrincipals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindPrincipals.ProtoReflect.Descriptor instead.
 func (*FindPrincipals) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *FindPrincipals) GetNames() []string {
@@ -3394,7 +3607,7 @@ type FindEntries struct {
 
 func (x *FindEntries) Reset() {
 	*x = FindEntries{}
-	mi := &file_plugin_proto_msgTypes[34]
+	mi := &file_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3406,7 +3619,7 @@ func (x *FindEntries) String() string {
 func (*FindEntries) ProtoMessage() {}
 
 func (x *FindEntries) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[34]
+	mi := &file_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3419,7 +3632,7 @@ func (x *FindEntries) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindEntries.ProtoReflect.Descriptor instead.
 func (*FindEntries) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *FindEntries) GetPrincipal() string {
@@ -3492,7 +3705,7 @@ type FindRuns struct {
 
 func (x *FindRuns) Reset() {
 	*x = FindRuns{}
-	mi := &file_plugin_proto_msgTypes[35]
+	mi := &file_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3504,7 +3717,7 @@ func (x *FindRuns) String() string {
 func (*FindRuns) ProtoMessage() {}
 
 func (x *FindRuns) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[35]
+	mi := &file_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3517,7 +3730,7 @@ func (x *FindRuns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRuns.ProtoReflect.Descriptor instead.
 func (*FindRuns) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *FindRuns) GetId() string {
@@ -3557,7 +3770,7 @@ type GetMetrics struct {
 
 func (x *GetMetrics) Reset() {
 	*x = GetMetrics{}
-	mi := &file_plugin_proto_msgTypes[36]
+	mi := &file_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3569,7 +3782,7 @@ func (x *GetMetrics) String() string {
 func (*GetMetrics) ProtoMessage() {}
 
 func (x *GetMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[36]
+	mi := &file_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3582,7 +3795,7 @@ func (x *GetMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetMetrics.ProtoReflect.Descriptor instead.
 func (*GetMetrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 // FindTokens lists a scope's publishing tokens, for a caller who manages it.
@@ -3596,7 +3809,7 @@ type FindTokens struct {
 
 func (x *FindTokens) Reset() {
 	*x = FindTokens{}
-	mi := &file_plugin_proto_msgTypes[37]
+	mi := &file_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3608,7 +3821,7 @@ func (x *FindTokens) String() string {
 func (*FindTokens) ProtoMessage() {}
 
 func (x *FindTokens) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[37]
+	mi := &file_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3621,7 +3834,7 @@ func (x *FindTokens) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindTokens.ProtoReflect.Descriptor instead.
 func (*FindTokens) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *FindTokens) GetScopeId() string {
@@ -3648,7 +3861,7 @@ type FindTargets struct {
 
 func (x *FindTargets) Reset() {
 	*x = FindTargets{}
-	mi := &file_plugin_proto_msgTypes[38]
+	mi := &file_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3660,7 +3873,7 @@ func (x *FindTargets) String() string {
 func (*FindTargets) ProtoMessage() {}
 
 func (x *FindTargets) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[38]
+	mi := &file_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3673,7 +3886,7 @@ func (x *FindTargets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindTargets.ProtoReflect.Descriptor instead.
 func (*FindTargets) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *FindTargets) GetScopeId() string {
@@ -3692,7 +3905,7 @@ type Answers struct {
 
 func (x *Answers) Reset() {
 	*x = Answers{}
-	mi := &file_plugin_proto_msgTypes[39]
+	mi := &file_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3704,7 +3917,7 @@ func (x *Answers) String() string {
 func (*Answers) ProtoMessage() {}
 
 func (x *Answers) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[39]
+	mi := &file_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3717,7 +3930,7 @@ func (x *Answers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answers.ProtoReflect.Descriptor instead.
 func (*Answers) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Answers) GetAnswers() []*Answer {
@@ -3752,7 +3965,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_plugin_proto_msgTypes[40]
+	mi := &file_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3764,7 +3977,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[40]
+	mi := &file_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3777,7 +3990,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{40}
+	return file_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Answer) GetError() *Error {
@@ -3890,7 +4103,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_plugin_proto_msgTypes[41]
+	mi := &file_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3902,7 +4115,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[41]
+	mi := &file_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3915,7 +4128,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{41}
+	return file_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Token) GetId() string {
@@ -3966,7 +4179,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_plugin_proto_msgTypes[42]
+	mi := &file_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3978,7 +4191,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[42]
+	mi := &file_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3991,7 +4204,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{42}
+	return file_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Entry) GetSequence() int64 {
@@ -4075,7 +4288,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_plugin_proto_msgTypes[43]
+	mi := &file_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4087,7 +4300,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[43]
+	mi := &file_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4100,7 +4313,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{43}
+	return file_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Run) GetId() string {
@@ -4172,7 +4385,7 @@ type Metrics struct {
 
 func (x *Metrics) Reset() {
 	*x = Metrics{}
-	mi := &file_plugin_proto_msgTypes[44]
+	mi := &file_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4184,7 +4397,7 @@ func (x *Metrics) String() string {
 func (*Metrics) ProtoMessage() {}
 
 func (x *Metrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[44]
+	mi := &file_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4197,7 +4410,7 @@ func (x *Metrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Metrics.ProtoReflect.Descriptor instead.
 func (*Metrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{44}
+	return file_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Metrics) GetCounts() map[string]int64 {
@@ -4233,7 +4446,7 @@ type ToolMetrics struct {
 
 func (x *ToolMetrics) Reset() {
 	*x = ToolMetrics{}
-	mi := &file_plugin_proto_msgTypes[45]
+	mi := &file_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4245,7 +4458,7 @@ func (x *ToolMetrics) String() string {
 func (*ToolMetrics) ProtoMessage() {}
 
 func (x *ToolMetrics) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[45]
+	mi := &file_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4258,7 +4471,7 @@ func (x *ToolMetrics) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolMetrics.ProtoReflect.Descriptor instead.
 func (*ToolMetrics) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{45}
+	return file_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ToolMetrics) GetTool() string {
@@ -4319,7 +4532,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_plugin_proto_msgTypes[46]
+	mi := &file_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4331,7 +4544,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[46]
+	mi := &file_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4344,7 +4557,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{46}
+	return file_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Write) GetWrite() isWrite_Write {
@@ -4640,7 +4853,7 @@ type Insert struct {
 
 func (x *Insert) Reset() {
 	*x = Insert{}
-	mi := &file_plugin_proto_msgTypes[47]
+	mi := &file_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4652,7 +4865,7 @@ func (x *Insert) String() string {
 func (*Insert) ProtoMessage() {}
 
 func (x *Insert) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[47]
+	mi := &file_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4665,7 +4878,7 @@ func (x *Insert) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Insert.ProtoReflect.Descriptor instead.
 func (*Insert) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{47}
+	return file_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Insert) GetCollection() string {
@@ -4708,7 +4921,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_plugin_proto_msgTypes[48]
+	mi := &file_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4720,7 +4933,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[48]
+	mi := &file_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4733,7 +4946,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{48}
+	return file_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Update) GetCollection() string {
@@ -4767,7 +4980,7 @@ type Delete struct {
 
 func (x *Delete) Reset() {
 	*x = Delete{}
-	mi := &file_plugin_proto_msgTypes[49]
+	mi := &file_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4779,7 +4992,7 @@ func (x *Delete) String() string {
 func (*Delete) ProtoMessage() {}
 
 func (x *Delete) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[49]
+	mi := &file_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4792,7 +5005,7 @@ func (x *Delete) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delete.ProtoReflect.Descriptor instead.
 func (*Delete) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{49}
+	return file_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Delete) GetCollection() string {
@@ -4825,7 +5038,7 @@ type Increment struct {
 
 func (x *Increment) Reset() {
 	*x = Increment{}
-	mi := &file_plugin_proto_msgTypes[50]
+	mi := &file_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4837,7 +5050,7 @@ func (x *Increment) String() string {
 func (*Increment) ProtoMessage() {}
 
 func (x *Increment) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[50]
+	mi := &file_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4850,7 +5063,7 @@ func (x *Increment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Increment.ProtoReflect.Descriptor instead.
 func (*Increment) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{50}
+	return file_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *Increment) GetCollection() string {
@@ -4906,7 +5119,7 @@ type CreateScope struct {
 
 func (x *CreateScope) Reset() {
 	*x = CreateScope{}
-	mi := &file_plugin_proto_msgTypes[51]
+	mi := &file_plugin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4918,7 +5131,7 @@ func (x *CreateScope) String() string {
 func (*CreateScope) ProtoMessage() {}
 
 func (x *CreateScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[51]
+	mi := &file_plugin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4931,7 +5144,7 @@ func (x *CreateScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateScope.ProtoReflect.Descriptor instead.
 func (*CreateScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{51}
+	return file_plugin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *CreateScope) GetId() string {
@@ -4998,7 +5211,7 @@ type ChangeScope struct {
 
 func (x *ChangeScope) Reset() {
 	*x = ChangeScope{}
-	mi := &file_plugin_proto_msgTypes[52]
+	mi := &file_plugin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5010,7 +5223,7 @@ func (x *ChangeScope) String() string {
 func (*ChangeScope) ProtoMessage() {}
 
 func (x *ChangeScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[52]
+	mi := &file_plugin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5023,7 +5236,7 @@ func (x *ChangeScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangeScope.ProtoReflect.Descriptor instead.
 func (*ChangeScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{52}
+	return file_plugin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ChangeScope) GetId() string {
@@ -5084,7 +5297,7 @@ type DeleteScope struct {
 
 func (x *DeleteScope) Reset() {
 	*x = DeleteScope{}
-	mi := &file_plugin_proto_msgTypes[53]
+	mi := &file_plugin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5096,7 +5309,7 @@ func (x *DeleteScope) String() string {
 func (*DeleteScope) ProtoMessage() {}
 
 func (x *DeleteScope) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[53]
+	mi := &file_plugin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5109,7 +5322,7 @@ func (x *DeleteScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteScope.ProtoReflect.Descriptor instead.
 func (*DeleteScope) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{53}
+	return file_plugin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *DeleteScope) GetId() string {
@@ -5133,7 +5346,7 @@ type SetGrant struct {
 
 func (x *SetGrant) Reset() {
 	*x = SetGrant{}
-	mi := &file_plugin_proto_msgTypes[54]
+	mi := &file_plugin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5145,7 +5358,7 @@ func (x *SetGrant) String() string {
 func (*SetGrant) ProtoMessage() {}
 
 func (x *SetGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[54]
+	mi := &file_plugin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5158,7 +5371,7 @@ func (x *SetGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetGrant.ProtoReflect.Descriptor instead.
 func (*SetGrant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{54}
+	return file_plugin_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *SetGrant) GetScopeId() string {
@@ -5200,7 +5413,7 @@ type RevokeGrant struct {
 
 func (x *RevokeGrant) Reset() {
 	*x = RevokeGrant{}
-	mi := &file_plugin_proto_msgTypes[55]
+	mi := &file_plugin_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5212,7 +5425,7 @@ func (x *RevokeGrant) String() string {
 func (*RevokeGrant) ProtoMessage() {}
 
 func (x *RevokeGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[55]
+	mi := &file_plugin_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5225,7 +5438,7 @@ func (x *RevokeGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrant.ProtoReflect.Descriptor instead.
 func (*RevokeGrant) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{55}
+	return file_plugin_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *RevokeGrant) GetScopeId() string {
@@ -5252,7 +5465,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_plugin_proto_msgTypes[56]
+	mi := &file_plugin_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5264,7 +5477,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[56]
+	mi := &file_plugin_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5277,7 +5490,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{56}
+	return file_plugin_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Join) GetScopeId() string {
@@ -5301,7 +5514,7 @@ type MintToken struct {
 
 func (x *MintToken) Reset() {
 	*x = MintToken{}
-	mi := &file_plugin_proto_msgTypes[57]
+	mi := &file_plugin_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5313,7 +5526,7 @@ func (x *MintToken) String() string {
 func (*MintToken) ProtoMessage() {}
 
 func (x *MintToken) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[57]
+	mi := &file_plugin_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5326,7 +5539,7 @@ func (x *MintToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MintToken.ProtoReflect.Descriptor instead.
 func (*MintToken) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{57}
+	return file_plugin_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *MintToken) GetId() string {
@@ -5367,7 +5580,7 @@ type RevokeToken struct {
 
 func (x *RevokeToken) Reset() {
 	*x = RevokeToken{}
-	mi := &file_plugin_proto_msgTypes[58]
+	mi := &file_plugin_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5379,7 +5592,7 @@ func (x *RevokeToken) String() string {
 func (*RevokeToken) ProtoMessage() {}
 
 func (x *RevokeToken) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[58]
+	mi := &file_plugin_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5392,7 +5605,7 @@ func (x *RevokeToken) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeToken.ProtoReflect.Descriptor instead.
 func (*RevokeToken) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{58}
+	return file_plugin_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *RevokeToken) GetScopeId() string {
@@ -5430,7 +5643,7 @@ type Deliver struct {
 
 func (x *Deliver) Reset() {
 	*x = Deliver{}
-	mi := &file_plugin_proto_msgTypes[59]
+	mi := &file_plugin_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5442,7 +5655,7 @@ func (x *Deliver) String() string {
 func (*Deliver) ProtoMessage() {}
 
 func (x *Deliver) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[59]
+	mi := &file_plugin_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5455,7 +5668,7 @@ func (x *Deliver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Deliver.ProtoReflect.Descriptor instead.
 func (*Deliver) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{59}
+	return file_plugin_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *Deliver) GetId() string {
@@ -5513,7 +5726,7 @@ type SealedMember struct {
 
 func (x *SealedMember) Reset() {
 	*x = SealedMember{}
-	mi := &file_plugin_proto_msgTypes[60]
+	mi := &file_plugin_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5525,7 +5738,7 @@ func (x *SealedMember) String() string {
 func (*SealedMember) ProtoMessage() {}
 
 func (x *SealedMember) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[60]
+	mi := &file_plugin_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5538,7 +5751,7 @@ func (x *SealedMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SealedMember.ProtoReflect.Descriptor instead.
 func (*SealedMember) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{60}
+	return file_plugin_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *SealedMember) GetMember() string {
@@ -5587,7 +5800,7 @@ type SendMail struct {
 
 func (x *SendMail) Reset() {
 	*x = SendMail{}
-	mi := &file_plugin_proto_msgTypes[61]
+	mi := &file_plugin_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5599,7 +5812,7 @@ func (x *SendMail) String() string {
 func (*SendMail) ProtoMessage() {}
 
 func (x *SendMail) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[61]
+	mi := &file_plugin_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5612,7 +5825,7 @@ func (x *SendMail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendMail.ProtoReflect.Descriptor instead.
 func (*SendMail) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{61}
+	return file_plugin_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *SendMail) GetId() string {
@@ -5670,7 +5883,7 @@ type FollowUp struct {
 
 func (x *FollowUp) Reset() {
 	*x = FollowUp{}
-	mi := &file_plugin_proto_msgTypes[62]
+	mi := &file_plugin_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5682,7 +5895,7 @@ func (x *FollowUp) String() string {
 func (*FollowUp) ProtoMessage() {}
 
 func (x *FollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[62]
+	mi := &file_plugin_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5695,7 +5908,7 @@ func (x *FollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowUp.ProtoReflect.Descriptor instead.
 func (*FollowUp) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{62}
+	return file_plugin_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *FollowUp) GetTool() string {
@@ -5725,7 +5938,7 @@ type QueueFollowUp struct {
 
 func (x *QueueFollowUp) Reset() {
 	*x = QueueFollowUp{}
-	mi := &file_plugin_proto_msgTypes[63]
+	mi := &file_plugin_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5737,7 +5950,7 @@ func (x *QueueFollowUp) String() string {
 func (*QueueFollowUp) ProtoMessage() {}
 
 func (x *QueueFollowUp) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[63]
+	mi := &file_plugin_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5750,7 +5963,7 @@ func (x *QueueFollowUp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueFollowUp.ProtoReflect.Descriptor instead.
 func (*QueueFollowUp) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{63}
+	return file_plugin_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *QueueFollowUp) GetId() string {
@@ -5787,7 +6000,7 @@ type CreatePerson struct {
 
 func (x *CreatePerson) Reset() {
 	*x = CreatePerson{}
-	mi := &file_plugin_proto_msgTypes[64]
+	mi := &file_plugin_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5799,7 +6012,7 @@ func (x *CreatePerson) String() string {
 func (*CreatePerson) ProtoMessage() {}
 
 func (x *CreatePerson) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[64]
+	mi := &file_plugin_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5812,7 +6025,7 @@ func (x *CreatePerson) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreatePerson.ProtoReflect.Descriptor instead.
 func (*CreatePerson) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{64}
+	return file_plugin_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *CreatePerson) GetId() string {
@@ -5854,7 +6067,7 @@ type SetEnabled struct {
 
 func (x *SetEnabled) Reset() {
 	*x = SetEnabled{}
-	mi := &file_plugin_proto_msgTypes[65]
+	mi := &file_plugin_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5866,7 +6079,7 @@ func (x *SetEnabled) String() string {
 func (*SetEnabled) ProtoMessage() {}
 
 func (x *SetEnabled) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[65]
+	mi := &file_plugin_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5879,7 +6092,7 @@ func (x *SetEnabled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetEnabled.ProtoReflect.Descriptor instead.
 func (*SetEnabled) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{65}
+	return file_plugin_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *SetEnabled) GetPrincipal() string {
@@ -5905,7 +6118,7 @@ type EndSignIns struct {
 
 func (x *EndSignIns) Reset() {
 	*x = EndSignIns{}
-	mi := &file_plugin_proto_msgTypes[66]
+	mi := &file_plugin_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5917,7 +6130,7 @@ func (x *EndSignIns) String() string {
 func (*EndSignIns) ProtoMessage() {}
 
 func (x *EndSignIns) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[66]
+	mi := &file_plugin_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5930,7 +6143,7 @@ func (x *EndSignIns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndSignIns.ProtoReflect.Descriptor instead.
 func (*EndSignIns) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{66}
+	return file_plugin_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *EndSignIns) GetPrincipal() string {
@@ -5944,8 +6157,9 @@ var File_plugin_proto protoreflect.FileDescriptor
 
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
-	"\fplugin.proto\x12\x11mortise.plugin.v1\"\x11\n" +
-	"\x0fDescribeRequest\"\x7f\n" +
+	"\fplugin.proto\x12\x11mortise.plugin.v1\"-\n" +
+	"\x0fDescribeRequest\x12\x1a\n" +
+	"\bsettings\x18\x01 \x01(\fR\bsettings\"\x7f\n" +
 	"\vCoreMessage\x12-\n" +
 	"\x04call\x18\x01 \x01(\v2\x17.mortise.plugin.v1.CallH\x00R\x04call\x126\n" +
 	"\aanswers\x18\x02 \x01(\v2\x1a.mortise.plugin.v1.AnswersH\x00R\aanswersB\t\n" +
@@ -5953,7 +6167,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\rPluginMessage\x120\n" +
 	"\x05reads\x18\x01 \x01(\v2\x18.mortise.plugin.v1.ReadsH\x00R\x05reads\x126\n" +
 	"\aoutcome\x18\x02 \x01(\v2\x1a.mortise.plugin.v1.OutcomeH\x00R\aoutcomeB\t\n" +
-	"\amessage\"\xc2\x03\n" +
+	"\amessage\"\x85\x05\n" +
 	"\bManifest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12 \n" +
@@ -5965,7 +6179,20 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05tools\x18\b \x03(\v2\x17.mortise.plugin.v1.ToolR\x05tools\x129\n" +
 	"\tresources\x18\t \x03(\v2\x1b.mortise.plugin.v1.ResourceR\tresources\x120\n" +
 	"\x06routes\x18\n" +
-	" \x03(\v2\x18.mortise.plugin.v1.RouteR\x06routes\"\xfe\x02\n" +
+	" \x03(\v2\x18.mortise.plugin.v1.RouteR\x06routes\x124\n" +
+	"\asandbox\x18\v \x01(\v2\x1a.mortise.plugin.v1.SandboxR\asandbox\x12'\n" +
+	"\x0fsettings_schema\x18\f \x01(\fR\x0esettingsSchema\x12'\n" +
+	"\x0fsecret_settings\x18\r \x03(\tR\x0esecretSettings\x129\n" +
+	"\tschedules\x18\x0e \x03(\v2\x1b.mortise.plugin.v1.ScheduleR\tschedules\"|\n" +
+	"\aSandbox\x12\x18\n" +
+	"\anetwork\x18\x01 \x01(\bR\anetwork\x12\x1c\n" +
+	"\tdirectory\x18\x02 \x01(\bR\tdirectory\x12\x1a\n" +
+	"\bprograms\x18\x03 \x01(\bR\bprograms\x12\x1d\n" +
+	"\n" +
+	"memory_mib\x18\x04 \x01(\rR\tmemoryMib\"C\n" +
+	"\bSchedule\x12\x12\n" +
+	"\x04tool\x18\x01 \x01(\tR\x04tool\x12#\n" +
+	"\revery_seconds\x18\x02 \x01(\rR\feverySeconds\"\xfe\x02\n" +
 	"\tScopeKind\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x1f\n" +
@@ -6018,7 +6245,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06fields\x18\x02 \x03(\tR\x06fields\x12\x16\n" +
 	"\x06unique\x18\x03 \x01(\bR\x06unique\x12\x16\n" +
 	"\x06global\x18\x04 \x01(\bR\x06global\x12\x16\n" +
-	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xa6\x04\n" +
+	"\x06sparse\x18\x05 \x01(\bR\x06sparse\"\xe2\x04\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
 	"\rportable_name\x18\x02 \x01(\tR\fportableName\x12\x14\n" +
@@ -6038,7 +6265,11 @@ const file_plugin_proto_rawDesc = "" +
 	"\x0ftimeout_seconds\x18\r \x01(\rR\x0etimeoutSeconds\x12\x12\n" +
 	"\x04feed\x18\x0e \x01(\bR\x04feed\x12\x18\n" +
 	"\acontent\x18\x0f \x01(\bR\acontent\x12\x16\n" +
-	"\x06prompt\x18\x10 \x01(\bR\x06prompt\"\xce\x01\n" +
+	"\x06prompt\x18\x10 \x01(\bR\x06prompt\x12\x1a\n" +
+	"\bexternal\x18\x11 \x01(\bR\bexternal\x12\x1e\n" +
+	"\n" +
+	"deprecated\x18\x12 \x01(\tR\n" +
+	"deprecated\"\xce\x01\n" +
 	"\x05Guard\x12/\n" +
 	"\x04name\x18\x01 \x01(\v2\x19.mortise.plugin.v1.ByNameH\x00R\x04name\x125\n" +
 	"\x06record\x18\x02 \x01(\v2\x1b.mortise.plugin.v1.ByRecordH\x00R\x06record\x12\x1a\n" +
@@ -6066,7 +6297,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\rR\x06status\x12#\n" +
 	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\x12\x18\n" +
-	"\awebhook\x18\x06 \x01(\bR\awebhook\"\x93\x03\n" +
+	"\awebhook\x18\x06 \x01(\bR\awebhook\"\xb6\x03\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targuments\x124\n" +
@@ -6078,7 +6309,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\tid_prefix\x18\b \x01(\tR\bidPrefix\x12A\n" +
 	"\rrecord_author\x18\t \x01(\v2\x1c.mortise.plugin.v1.PrincipalR\frecordAuthor\x127\n" +
 	"\bdelivery\x18\n" +
-	" \x01(\v2\x1b.mortise.plugin.v1.DeliveryR\bdelivery\"\x89\x01\n" +
+	" \x01(\v2\x1b.mortise.plugin.v1.DeliveryR\bdelivery\x12!\n" +
+	"\fexternal_key\x18\v \x01(\tR\vexternalKey\"\x89\x01\n" +
 	"\bDelivery\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x1f\n" +
@@ -6091,10 +6323,11 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06writes\x18\x02 \x03(\v2\x18.mortise.plugin.v1.WriteR\x06writes\x12.\n" +
 	"\x05error\x18\x03 \x01(\v2\x18.mortise.plugin.v1.ErrorR\x05error\x12\x1d\n" +
 	"\n" +
-	"used_clock\x18\x04 \x01(\bR\tusedClock\"5\n" +
+	"used_clock\x18\x04 \x01(\bR\tusedClock\"`\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xea\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12)\n" +
+	"\x10nothing_happened\x18\x03 \x01(\bR\x0fnothingHappened\"\xea\x01\n" +
 	"\tPrincipal\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x1a\n" +
@@ -6483,7 +6716,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 69)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
 var file_plugin_proto_goTypes = []any{
 	(Permission)(0),         // 0: mortise.plugin.v1.Permission
 	(FieldType)(0),          // 1: mortise.plugin.v1.FieldType
@@ -6494,169 +6727,173 @@ var file_plugin_proto_goTypes = []any{
 	(*CoreMessage)(nil),     // 6: mortise.plugin.v1.CoreMessage
 	(*PluginMessage)(nil),   // 7: mortise.plugin.v1.PluginMessage
 	(*Manifest)(nil),        // 8: mortise.plugin.v1.Manifest
-	(*ScopeKind)(nil),       // 9: mortise.plugin.v1.ScopeKind
-	(*Parent)(nil),          // 10: mortise.plugin.v1.Parent
-	(*Collection)(nil),      // 11: mortise.plugin.v1.Collection
-	(*Field)(nil),           // 12: mortise.plugin.v1.Field
-	(*Index)(nil),           // 13: mortise.plugin.v1.Index
-	(*Tool)(nil),            // 14: mortise.plugin.v1.Tool
-	(*Guard)(nil),           // 15: mortise.plugin.v1.Guard
-	(*ByName)(nil),          // 16: mortise.plugin.v1.ByName
-	(*ByRecord)(nil),        // 17: mortise.plugin.v1.ByRecord
-	(*Resource)(nil),        // 18: mortise.plugin.v1.Resource
-	(*Route)(nil),           // 19: mortise.plugin.v1.Route
-	(*Call)(nil),            // 20: mortise.plugin.v1.Call
-	(*Delivery)(nil),        // 21: mortise.plugin.v1.Delivery
-	(*Outcome)(nil),         // 22: mortise.plugin.v1.Outcome
-	(*Error)(nil),           // 23: mortise.plugin.v1.Error
-	(*Principal)(nil),       // 24: mortise.plugin.v1.Principal
-	(*Account)(nil),         // 25: mortise.plugin.v1.Account
-	(*Scope)(nil),           // 26: mortise.plugin.v1.Scope
-	(*Grant)(nil),           // 27: mortise.plugin.v1.Grant
-	(*Record)(nil),          // 28: mortise.plugin.v1.Record
-	(*Reads)(nil),           // 29: mortise.plugin.v1.Reads
-	(*Read)(nil),            // 30: mortise.plugin.v1.Read
-	(*Paging)(nil),          // 31: mortise.plugin.v1.Paging
-	(*Get)(nil),             // 32: mortise.plugin.v1.Get
-	(*Key)(nil),             // 33: mortise.plugin.v1.Key
-	(*Range)(nil),           // 34: mortise.plugin.v1.Range
-	(*Filter)(nil),          // 35: mortise.plugin.v1.Filter
-	(*FindScopes)(nil),      // 36: mortise.plugin.v1.FindScopes
-	(*FindGrants)(nil),      // 37: mortise.plugin.v1.FindGrants
-	(*FindPrincipals)(nil),  // 38: mortise.plugin.v1.FindPrincipals
-	(*FindEntries)(nil),     // 39: mortise.plugin.v1.FindEntries
-	(*FindRuns)(nil),        // 40: mortise.plugin.v1.FindRuns
-	(*GetMetrics)(nil),      // 41: mortise.plugin.v1.GetMetrics
-	(*FindTokens)(nil),      // 42: mortise.plugin.v1.FindTokens
-	(*FindTargets)(nil),     // 43: mortise.plugin.v1.FindTargets
-	(*Answers)(nil),         // 44: mortise.plugin.v1.Answers
-	(*Answer)(nil),          // 45: mortise.plugin.v1.Answer
-	(*Token)(nil),           // 46: mortise.plugin.v1.Token
-	(*Entry)(nil),           // 47: mortise.plugin.v1.Entry
-	(*Run)(nil),             // 48: mortise.plugin.v1.Run
-	(*Metrics)(nil),         // 49: mortise.plugin.v1.Metrics
-	(*ToolMetrics)(nil),     // 50: mortise.plugin.v1.ToolMetrics
-	(*Write)(nil),           // 51: mortise.plugin.v1.Write
-	(*Insert)(nil),          // 52: mortise.plugin.v1.Insert
-	(*Update)(nil),          // 53: mortise.plugin.v1.Update
-	(*Delete)(nil),          // 54: mortise.plugin.v1.Delete
-	(*Increment)(nil),       // 55: mortise.plugin.v1.Increment
-	(*CreateScope)(nil),     // 56: mortise.plugin.v1.CreateScope
-	(*ChangeScope)(nil),     // 57: mortise.plugin.v1.ChangeScope
-	(*DeleteScope)(nil),     // 58: mortise.plugin.v1.DeleteScope
-	(*SetGrant)(nil),        // 59: mortise.plugin.v1.SetGrant
-	(*RevokeGrant)(nil),     // 60: mortise.plugin.v1.RevokeGrant
-	(*Join)(nil),            // 61: mortise.plugin.v1.Join
-	(*MintToken)(nil),       // 62: mortise.plugin.v1.MintToken
-	(*RevokeToken)(nil),     // 63: mortise.plugin.v1.RevokeToken
-	(*Deliver)(nil),         // 64: mortise.plugin.v1.Deliver
-	(*SealedMember)(nil),    // 65: mortise.plugin.v1.SealedMember
-	(*SendMail)(nil),        // 66: mortise.plugin.v1.SendMail
-	(*FollowUp)(nil),        // 67: mortise.plugin.v1.FollowUp
-	(*QueueFollowUp)(nil),   // 68: mortise.plugin.v1.QueueFollowUp
-	(*CreatePerson)(nil),    // 69: mortise.plugin.v1.CreatePerson
-	(*SetEnabled)(nil),      // 70: mortise.plugin.v1.SetEnabled
-	(*EndSignIns)(nil),      // 71: mortise.plugin.v1.EndSignIns
-	nil,                     // 72: mortise.plugin.v1.Parent.RolesEntry
-	nil,                     // 73: mortise.plugin.v1.Metrics.CountsEntry
+	(*Sandbox)(nil),         // 9: mortise.plugin.v1.Sandbox
+	(*Schedule)(nil),        // 10: mortise.plugin.v1.Schedule
+	(*ScopeKind)(nil),       // 11: mortise.plugin.v1.ScopeKind
+	(*Parent)(nil),          // 12: mortise.plugin.v1.Parent
+	(*Collection)(nil),      // 13: mortise.plugin.v1.Collection
+	(*Field)(nil),           // 14: mortise.plugin.v1.Field
+	(*Index)(nil),           // 15: mortise.plugin.v1.Index
+	(*Tool)(nil),            // 16: mortise.plugin.v1.Tool
+	(*Guard)(nil),           // 17: mortise.plugin.v1.Guard
+	(*ByName)(nil),          // 18: mortise.plugin.v1.ByName
+	(*ByRecord)(nil),        // 19: mortise.plugin.v1.ByRecord
+	(*Resource)(nil),        // 20: mortise.plugin.v1.Resource
+	(*Route)(nil),           // 21: mortise.plugin.v1.Route
+	(*Call)(nil),            // 22: mortise.plugin.v1.Call
+	(*Delivery)(nil),        // 23: mortise.plugin.v1.Delivery
+	(*Outcome)(nil),         // 24: mortise.plugin.v1.Outcome
+	(*Error)(nil),           // 25: mortise.plugin.v1.Error
+	(*Principal)(nil),       // 26: mortise.plugin.v1.Principal
+	(*Account)(nil),         // 27: mortise.plugin.v1.Account
+	(*Scope)(nil),           // 28: mortise.plugin.v1.Scope
+	(*Grant)(nil),           // 29: mortise.plugin.v1.Grant
+	(*Record)(nil),          // 30: mortise.plugin.v1.Record
+	(*Reads)(nil),           // 31: mortise.plugin.v1.Reads
+	(*Read)(nil),            // 32: mortise.plugin.v1.Read
+	(*Paging)(nil),          // 33: mortise.plugin.v1.Paging
+	(*Get)(nil),             // 34: mortise.plugin.v1.Get
+	(*Key)(nil),             // 35: mortise.plugin.v1.Key
+	(*Range)(nil),           // 36: mortise.plugin.v1.Range
+	(*Filter)(nil),          // 37: mortise.plugin.v1.Filter
+	(*FindScopes)(nil),      // 38: mortise.plugin.v1.FindScopes
+	(*FindGrants)(nil),      // 39: mortise.plugin.v1.FindGrants
+	(*FindPrincipals)(nil),  // 40: mortise.plugin.v1.FindPrincipals
+	(*FindEntries)(nil),     // 41: mortise.plugin.v1.FindEntries
+	(*FindRuns)(nil),        // 42: mortise.plugin.v1.FindRuns
+	(*GetMetrics)(nil),      // 43: mortise.plugin.v1.GetMetrics
+	(*FindTokens)(nil),      // 44: mortise.plugin.v1.FindTokens
+	(*FindTargets)(nil),     // 45: mortise.plugin.v1.FindTargets
+	(*Answers)(nil),         // 46: mortise.plugin.v1.Answers
+	(*Answer)(nil),          // 47: mortise.plugin.v1.Answer
+	(*Token)(nil),           // 48: mortise.plugin.v1.Token
+	(*Entry)(nil),           // 49: mortise.plugin.v1.Entry
+	(*Run)(nil),             // 50: mortise.plugin.v1.Run
+	(*Metrics)(nil),         // 51: mortise.plugin.v1.Metrics
+	(*ToolMetrics)(nil),     // 52: mortise.plugin.v1.ToolMetrics
+	(*Write)(nil),           // 53: mortise.plugin.v1.Write
+	(*Insert)(nil),          // 54: mortise.plugin.v1.Insert
+	(*Update)(nil),          // 55: mortise.plugin.v1.Update
+	(*Delete)(nil),          // 56: mortise.plugin.v1.Delete
+	(*Increment)(nil),       // 57: mortise.plugin.v1.Increment
+	(*CreateScope)(nil),     // 58: mortise.plugin.v1.CreateScope
+	(*ChangeScope)(nil),     // 59: mortise.plugin.v1.ChangeScope
+	(*DeleteScope)(nil),     // 60: mortise.plugin.v1.DeleteScope
+	(*SetGrant)(nil),        // 61: mortise.plugin.v1.SetGrant
+	(*RevokeGrant)(nil),     // 62: mortise.plugin.v1.RevokeGrant
+	(*Join)(nil),            // 63: mortise.plugin.v1.Join
+	(*MintToken)(nil),       // 64: mortise.plugin.v1.MintToken
+	(*RevokeToken)(nil),     // 65: mortise.plugin.v1.RevokeToken
+	(*Deliver)(nil),         // 66: mortise.plugin.v1.Deliver
+	(*SealedMember)(nil),    // 67: mortise.plugin.v1.SealedMember
+	(*SendMail)(nil),        // 68: mortise.plugin.v1.SendMail
+	(*FollowUp)(nil),        // 69: mortise.plugin.v1.FollowUp
+	(*QueueFollowUp)(nil),   // 70: mortise.plugin.v1.QueueFollowUp
+	(*CreatePerson)(nil),    // 71: mortise.plugin.v1.CreatePerson
+	(*SetEnabled)(nil),      // 72: mortise.plugin.v1.SetEnabled
+	(*EndSignIns)(nil),      // 73: mortise.plugin.v1.EndSignIns
+	nil,                     // 74: mortise.plugin.v1.Parent.RolesEntry
+	nil,                     // 75: mortise.plugin.v1.Metrics.CountsEntry
 }
 var file_plugin_proto_depIdxs = []int32{
-	20, // 0: mortise.plugin.v1.CoreMessage.call:type_name -> mortise.plugin.v1.Call
-	44, // 1: mortise.plugin.v1.CoreMessage.answers:type_name -> mortise.plugin.v1.Answers
-	29, // 2: mortise.plugin.v1.PluginMessage.reads:type_name -> mortise.plugin.v1.Reads
-	22, // 3: mortise.plugin.v1.PluginMessage.outcome:type_name -> mortise.plugin.v1.Outcome
+	22, // 0: mortise.plugin.v1.CoreMessage.call:type_name -> mortise.plugin.v1.Call
+	46, // 1: mortise.plugin.v1.CoreMessage.answers:type_name -> mortise.plugin.v1.Answers
+	31, // 2: mortise.plugin.v1.PluginMessage.reads:type_name -> mortise.plugin.v1.Reads
+	24, // 3: mortise.plugin.v1.PluginMessage.outcome:type_name -> mortise.plugin.v1.Outcome
 	0,  // 4: mortise.plugin.v1.Manifest.permissions:type_name -> mortise.plugin.v1.Permission
-	9,  // 5: mortise.plugin.v1.Manifest.kinds:type_name -> mortise.plugin.v1.ScopeKind
-	11, // 6: mortise.plugin.v1.Manifest.collections:type_name -> mortise.plugin.v1.Collection
-	14, // 7: mortise.plugin.v1.Manifest.tools:type_name -> mortise.plugin.v1.Tool
-	18, // 8: mortise.plugin.v1.Manifest.resources:type_name -> mortise.plugin.v1.Resource
-	19, // 9: mortise.plugin.v1.Manifest.routes:type_name -> mortise.plugin.v1.Route
-	10, // 10: mortise.plugin.v1.ScopeKind.parents:type_name -> mortise.plugin.v1.Parent
-	72, // 11: mortise.plugin.v1.Parent.roles:type_name -> mortise.plugin.v1.Parent.RolesEntry
-	12, // 12: mortise.plugin.v1.Collection.fields:type_name -> mortise.plugin.v1.Field
-	13, // 13: mortise.plugin.v1.Collection.indexes:type_name -> mortise.plugin.v1.Index
-	1,  // 14: mortise.plugin.v1.Field.type:type_name -> mortise.plugin.v1.FieldType
-	2,  // 15: mortise.plugin.v1.Tool.kind:type_name -> mortise.plugin.v1.ToolKind
-	15, // 16: mortise.plugin.v1.Tool.guard:type_name -> mortise.plugin.v1.Guard
-	3,  // 17: mortise.plugin.v1.Tool.audience:type_name -> mortise.plugin.v1.Audience
-	16, // 18: mortise.plugin.v1.Guard.name:type_name -> mortise.plugin.v1.ByName
-	17, // 19: mortise.plugin.v1.Guard.record:type_name -> mortise.plugin.v1.ByRecord
-	24, // 20: mortise.plugin.v1.Call.caller:type_name -> mortise.plugin.v1.Principal
-	26, // 21: mortise.plugin.v1.Call.scope:type_name -> mortise.plugin.v1.Scope
-	28, // 22: mortise.plugin.v1.Call.record:type_name -> mortise.plugin.v1.Record
-	24, // 23: mortise.plugin.v1.Call.record_author:type_name -> mortise.plugin.v1.Principal
-	21, // 24: mortise.plugin.v1.Call.delivery:type_name -> mortise.plugin.v1.Delivery
-	51, // 25: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
-	23, // 26: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
-	25, // 27: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
-	27, // 28: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
-	26, // 29: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
-	24, // 30: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
-	30, // 31: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
-	32, // 32: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
-	34, // 33: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
-	36, // 34: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
-	37, // 35: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
-	38, // 36: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
-	39, // 37: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
-	40, // 38: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
-	41, // 39: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
-	42, // 40: mortise.plugin.v1.Read.tokens:type_name -> mortise.plugin.v1.FindTokens
-	43, // 41: mortise.plugin.v1.Read.targets:type_name -> mortise.plugin.v1.FindTargets
-	33, // 42: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
-	35, // 43: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
-	31, // 44: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
-	4,  // 45: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
-	31, // 46: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
-	31, // 47: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
-	31, // 48: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
-	31, // 49: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
-	31, // 50: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
-	31, // 51: mortise.plugin.v1.FindTokens.paging:type_name -> mortise.plugin.v1.Paging
-	45, // 52: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
-	23, // 53: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
-	28, // 54: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
-	28, // 55: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
-	26, // 56: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
-	24, // 57: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
-	27, // 58: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
-	47, // 59: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
-	48, // 60: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
-	49, // 61: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
-	46, // 62: mortise.plugin.v1.Answer.tokens:type_name -> mortise.plugin.v1.Token
-	73, // 63: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
-	50, // 64: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
-	52, // 65: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
-	53, // 66: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
-	54, // 67: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
-	55, // 68: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
-	56, // 69: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
-	57, // 70: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
-	58, // 71: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
-	59, // 72: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
-	60, // 73: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
-	61, // 74: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
-	62, // 75: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
-	69, // 76: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
-	70, // 77: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
-	71, // 78: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
-	63, // 79: mortise.plugin.v1.Write.revoke_token:type_name -> mortise.plugin.v1.RevokeToken
-	64, // 80: mortise.plugin.v1.Write.deliver:type_name -> mortise.plugin.v1.Deliver
-	66, // 81: mortise.plugin.v1.Write.send_mail:type_name -> mortise.plugin.v1.SendMail
-	68, // 82: mortise.plugin.v1.Write.follow_up:type_name -> mortise.plugin.v1.QueueFollowUp
-	33, // 83: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
-	65, // 84: mortise.plugin.v1.Deliver.sealed:type_name -> mortise.plugin.v1.SealedMember
-	67, // 85: mortise.plugin.v1.Deliver.then:type_name -> mortise.plugin.v1.FollowUp
-	67, // 86: mortise.plugin.v1.QueueFollowUp.call:type_name -> mortise.plugin.v1.FollowUp
-	5,  // 87: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
-	6,  // 88: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
-	8,  // 89: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
-	7,  // 90: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
-	89, // [89:91] is the sub-list for method output_type
-	87, // [87:89] is the sub-list for method input_type
-	87, // [87:87] is the sub-list for extension type_name
-	87, // [87:87] is the sub-list for extension extendee
-	0,  // [0:87] is the sub-list for field type_name
+	11, // 5: mortise.plugin.v1.Manifest.kinds:type_name -> mortise.plugin.v1.ScopeKind
+	13, // 6: mortise.plugin.v1.Manifest.collections:type_name -> mortise.plugin.v1.Collection
+	16, // 7: mortise.plugin.v1.Manifest.tools:type_name -> mortise.plugin.v1.Tool
+	20, // 8: mortise.plugin.v1.Manifest.resources:type_name -> mortise.plugin.v1.Resource
+	21, // 9: mortise.plugin.v1.Manifest.routes:type_name -> mortise.plugin.v1.Route
+	9,  // 10: mortise.plugin.v1.Manifest.sandbox:type_name -> mortise.plugin.v1.Sandbox
+	10, // 11: mortise.plugin.v1.Manifest.schedules:type_name -> mortise.plugin.v1.Schedule
+	12, // 12: mortise.plugin.v1.ScopeKind.parents:type_name -> mortise.plugin.v1.Parent
+	74, // 13: mortise.plugin.v1.Parent.roles:type_name -> mortise.plugin.v1.Parent.RolesEntry
+	14, // 14: mortise.plugin.v1.Collection.fields:type_name -> mortise.plugin.v1.Field
+	15, // 15: mortise.plugin.v1.Collection.indexes:type_name -> mortise.plugin.v1.Index
+	1,  // 16: mortise.plugin.v1.Field.type:type_name -> mortise.plugin.v1.FieldType
+	2,  // 17: mortise.plugin.v1.Tool.kind:type_name -> mortise.plugin.v1.ToolKind
+	17, // 18: mortise.plugin.v1.Tool.guard:type_name -> mortise.plugin.v1.Guard
+	3,  // 19: mortise.plugin.v1.Tool.audience:type_name -> mortise.plugin.v1.Audience
+	18, // 20: mortise.plugin.v1.Guard.name:type_name -> mortise.plugin.v1.ByName
+	19, // 21: mortise.plugin.v1.Guard.record:type_name -> mortise.plugin.v1.ByRecord
+	26, // 22: mortise.plugin.v1.Call.caller:type_name -> mortise.plugin.v1.Principal
+	28, // 23: mortise.plugin.v1.Call.scope:type_name -> mortise.plugin.v1.Scope
+	30, // 24: mortise.plugin.v1.Call.record:type_name -> mortise.plugin.v1.Record
+	26, // 25: mortise.plugin.v1.Call.record_author:type_name -> mortise.plugin.v1.Principal
+	23, // 26: mortise.plugin.v1.Call.delivery:type_name -> mortise.plugin.v1.Delivery
+	53, // 27: mortise.plugin.v1.Outcome.writes:type_name -> mortise.plugin.v1.Write
+	25, // 28: mortise.plugin.v1.Outcome.error:type_name -> mortise.plugin.v1.Error
+	27, // 29: mortise.plugin.v1.Principal.account:type_name -> mortise.plugin.v1.Account
+	29, // 30: mortise.plugin.v1.Account.grants:type_name -> mortise.plugin.v1.Grant
+	28, // 31: mortise.plugin.v1.Grant.scope:type_name -> mortise.plugin.v1.Scope
+	26, // 32: mortise.plugin.v1.Grant.principal:type_name -> mortise.plugin.v1.Principal
+	32, // 33: mortise.plugin.v1.Reads.reads:type_name -> mortise.plugin.v1.Read
+	34, // 34: mortise.plugin.v1.Read.get:type_name -> mortise.plugin.v1.Get
+	36, // 35: mortise.plugin.v1.Read.range:type_name -> mortise.plugin.v1.Range
+	38, // 36: mortise.plugin.v1.Read.scopes:type_name -> mortise.plugin.v1.FindScopes
+	39, // 37: mortise.plugin.v1.Read.grants:type_name -> mortise.plugin.v1.FindGrants
+	40, // 38: mortise.plugin.v1.Read.principals:type_name -> mortise.plugin.v1.FindPrincipals
+	41, // 39: mortise.plugin.v1.Read.entries:type_name -> mortise.plugin.v1.FindEntries
+	42, // 40: mortise.plugin.v1.Read.runs:type_name -> mortise.plugin.v1.FindRuns
+	43, // 41: mortise.plugin.v1.Read.metrics:type_name -> mortise.plugin.v1.GetMetrics
+	44, // 42: mortise.plugin.v1.Read.tokens:type_name -> mortise.plugin.v1.FindTokens
+	45, // 43: mortise.plugin.v1.Read.targets:type_name -> mortise.plugin.v1.FindTargets
+	35, // 44: mortise.plugin.v1.Get.key:type_name -> mortise.plugin.v1.Key
+	37, // 45: mortise.plugin.v1.Range.filters:type_name -> mortise.plugin.v1.Filter
+	33, // 46: mortise.plugin.v1.Range.paging:type_name -> mortise.plugin.v1.Paging
+	4,  // 47: mortise.plugin.v1.Filter.operator:type_name -> mortise.plugin.v1.Operator
+	33, // 48: mortise.plugin.v1.FindScopes.paging:type_name -> mortise.plugin.v1.Paging
+	33, // 49: mortise.plugin.v1.FindGrants.paging:type_name -> mortise.plugin.v1.Paging
+	33, // 50: mortise.plugin.v1.FindPrincipals.paging:type_name -> mortise.plugin.v1.Paging
+	33, // 51: mortise.plugin.v1.FindEntries.paging:type_name -> mortise.plugin.v1.Paging
+	33, // 52: mortise.plugin.v1.FindRuns.paging:type_name -> mortise.plugin.v1.Paging
+	33, // 53: mortise.plugin.v1.FindTokens.paging:type_name -> mortise.plugin.v1.Paging
+	47, // 54: mortise.plugin.v1.Answers.answers:type_name -> mortise.plugin.v1.Answer
+	25, // 55: mortise.plugin.v1.Answer.error:type_name -> mortise.plugin.v1.Error
+	30, // 56: mortise.plugin.v1.Answer.records:type_name -> mortise.plugin.v1.Record
+	30, // 57: mortise.plugin.v1.Answer.related:type_name -> mortise.plugin.v1.Record
+	28, // 58: mortise.plugin.v1.Answer.scopes:type_name -> mortise.plugin.v1.Scope
+	26, // 59: mortise.plugin.v1.Answer.principals:type_name -> mortise.plugin.v1.Principal
+	29, // 60: mortise.plugin.v1.Answer.grants:type_name -> mortise.plugin.v1.Grant
+	49, // 61: mortise.plugin.v1.Answer.entries:type_name -> mortise.plugin.v1.Entry
+	50, // 62: mortise.plugin.v1.Answer.runs:type_name -> mortise.plugin.v1.Run
+	51, // 63: mortise.plugin.v1.Answer.metrics:type_name -> mortise.plugin.v1.Metrics
+	48, // 64: mortise.plugin.v1.Answer.tokens:type_name -> mortise.plugin.v1.Token
+	75, // 65: mortise.plugin.v1.Metrics.counts:type_name -> mortise.plugin.v1.Metrics.CountsEntry
+	52, // 66: mortise.plugin.v1.Metrics.tools:type_name -> mortise.plugin.v1.ToolMetrics
+	54, // 67: mortise.plugin.v1.Write.insert:type_name -> mortise.plugin.v1.Insert
+	55, // 68: mortise.plugin.v1.Write.update:type_name -> mortise.plugin.v1.Update
+	56, // 69: mortise.plugin.v1.Write.delete:type_name -> mortise.plugin.v1.Delete
+	57, // 70: mortise.plugin.v1.Write.increment:type_name -> mortise.plugin.v1.Increment
+	58, // 71: mortise.plugin.v1.Write.create_scope:type_name -> mortise.plugin.v1.CreateScope
+	59, // 72: mortise.plugin.v1.Write.change_scope:type_name -> mortise.plugin.v1.ChangeScope
+	60, // 73: mortise.plugin.v1.Write.delete_scope:type_name -> mortise.plugin.v1.DeleteScope
+	61, // 74: mortise.plugin.v1.Write.set_grant:type_name -> mortise.plugin.v1.SetGrant
+	62, // 75: mortise.plugin.v1.Write.revoke_grant:type_name -> mortise.plugin.v1.RevokeGrant
+	63, // 76: mortise.plugin.v1.Write.join:type_name -> mortise.plugin.v1.Join
+	64, // 77: mortise.plugin.v1.Write.mint_token:type_name -> mortise.plugin.v1.MintToken
+	71, // 78: mortise.plugin.v1.Write.create_person:type_name -> mortise.plugin.v1.CreatePerson
+	72, // 79: mortise.plugin.v1.Write.set_enabled:type_name -> mortise.plugin.v1.SetEnabled
+	73, // 80: mortise.plugin.v1.Write.end_sign_ins:type_name -> mortise.plugin.v1.EndSignIns
+	65, // 81: mortise.plugin.v1.Write.revoke_token:type_name -> mortise.plugin.v1.RevokeToken
+	66, // 82: mortise.plugin.v1.Write.deliver:type_name -> mortise.plugin.v1.Deliver
+	68, // 83: mortise.plugin.v1.Write.send_mail:type_name -> mortise.plugin.v1.SendMail
+	70, // 84: mortise.plugin.v1.Write.follow_up:type_name -> mortise.plugin.v1.QueueFollowUp
+	35, // 85: mortise.plugin.v1.Increment.key:type_name -> mortise.plugin.v1.Key
+	67, // 86: mortise.plugin.v1.Deliver.sealed:type_name -> mortise.plugin.v1.SealedMember
+	69, // 87: mortise.plugin.v1.Deliver.then:type_name -> mortise.plugin.v1.FollowUp
+	69, // 88: mortise.plugin.v1.QueueFollowUp.call:type_name -> mortise.plugin.v1.FollowUp
+	5,  // 89: mortise.plugin.v1.Plugin.Describe:input_type -> mortise.plugin.v1.DescribeRequest
+	6,  // 90: mortise.plugin.v1.Plugin.Calls:input_type -> mortise.plugin.v1.CoreMessage
+	8,  // 91: mortise.plugin.v1.Plugin.Describe:output_type -> mortise.plugin.v1.Manifest
+	7,  // 92: mortise.plugin.v1.Plugin.Calls:output_type -> mortise.plugin.v1.PluginMessage
+	91, // [91:93] is the sub-list for method output_type
+	89, // [89:91] is the sub-list for method input_type
+	89, // [89:89] is the sub-list for extension type_name
+	89, // [89:89] is the sub-list for extension extendee
+	0,  // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -6672,12 +6909,12 @@ func file_plugin_proto_init() {
 		(*PluginMessage_Reads)(nil),
 		(*PluginMessage_Outcome)(nil),
 	}
-	file_plugin_proto_msgTypes[10].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[12].OneofWrappers = []any{
 		(*Guard_Name)(nil),
 		(*Guard_Record)(nil),
 		(*Guard_Builtin)(nil),
 	}
-	file_plugin_proto_msgTypes[25].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[27].OneofWrappers = []any{
 		(*Read_Get)(nil),
 		(*Read_Range)(nil),
 		(*Read_Scopes)(nil),
@@ -6689,7 +6926,7 @@ func file_plugin_proto_init() {
 		(*Read_Tokens)(nil),
 		(*Read_Targets)(nil),
 	}
-	file_plugin_proto_msgTypes[46].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[48].OneofWrappers = []any{
 		(*Write_Insert)(nil),
 		(*Write_Update)(nil),
 		(*Write_Delete)(nil),
@@ -6709,14 +6946,14 @@ func file_plugin_proto_init() {
 		(*Write_SendMail)(nil),
 		(*Write_FollowUp)(nil),
 	}
-	file_plugin_proto_msgTypes[52].OneofWrappers = []any{}
+	file_plugin_proto_msgTypes[54].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   69,
+			NumMessages:   71,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

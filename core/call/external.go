@@ -1,0 +1,173 @@
+package call
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"time"
+
+	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/ledger"
+)
+
+// claimGrace is how long after its handler's deadline a claim still holds.
+const claimGrace = 10 * time.Second
+
+// ErrNothingHappened is part of a handler's error if the call never reached its
+// plugin, or an external one is sure that it changed nothing. That frees its key.
+var ErrNothingHappened = errors.New("nothing happened")
+
+// transactExternal carries out a mutation that acts on the outside world, and so
+// must never run twice. One commit claims its key, the handler runs, and a
+// second commit records what came of it.
+func (c *call) transactExternal(ctx context.Context) error {
+	if c.key == "" {
+		c.key = rand.Text()
+		c.takeFingerprint()
+	}
+	if claimed, err := c.claim(ctx); !claimed {
+		return err
+	}
+
+	// From here on, the caller's hanging up must not lose the outcome.
+	ctx = context.WithoutCancel(ctx)
+	handling, cancel := context.WithTimeout(ctx, c.tool.Timeout)
+	defer cancel()
+	failure := c.enter(handling, c.stores.Ledger.Draft())
+	if failure != nil {
+		failure = errors.Join(failure, ErrNothingHappened)
+	} else {
+		c.work.ExternalKey = c.externalKey()
+		failure = c.handle(handling)
+	}
+
+	ctx, cancel = context.WithTimeout(ctx, claimGrace)
+	defer cancel()
+	if failure == nil {
+		failure = c.record(ctx, c.work)
+	}
+	if failure != nil {
+		return c.giveUp(ctx, failure)
+	}
+	return nil
+}
+
+// claim reports whether the call now holds its key. A duplicate waits for the
+// call that holds it.
+func (c *call) claim(ctx context.Context) (claimed bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout+2*claimGrace)
+	defer cancel()
+	for {
+		var other *ledger.Claim
+		err := c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
+			claimed, other, err = c.attemptClaim(ctx, d)
+			return err
+		})
+		if err != nil || other == nil {
+			return claimed && err == nil, err
+		}
+		waiting, stop := c.waiting(ctx, time.Until(time.UnixMicro(other.Deadline)))
+		_ = c.work.Draft.Wait(waiting) // The next attempt finds out why it ended.
+		stop()
+		if ctx.Err() != nil || c.draining.Err() != nil {
+			return false, fault.New(fault.Unavailable, "the first call with this key is still running; repeat it later")
+		}
+	}
+}
+
+func (c *call) attemptClaim(ctx context.Context, d *ledger.Draft) (claimed bool, running *ledger.Claim, err error) {
+	if err := c.begin(ctx, d); err != nil {
+		return false, nil, err
+	}
+	if replayed, err := c.replay(ctx); replayed || err != nil {
+		return false, nil, err
+	}
+	switch other, err := d.Claim(ctx); {
+	case err != nil:
+		return false, nil, err
+	case other == nil:
+	case !hmac.Equal(other.Fingerprint, c.fingerprint):
+		return false, nil, keyReused(other.Tool)
+	case other.Deadline <= d.Now.UnixMicro():
+		return false, nil, outcomeUnknown("the first call with this key did not finish")
+	default:
+		d.Entry = ledger.Entry{}
+		return false, other, nil
+	}
+	if requested, err := c.admit(ctx); requested || err != nil {
+		return false, nil, err
+	}
+	d.StakeClaim(d.Now.Add(c.tool.Timeout + claimGrace))
+	d.Effect("began to act outside")
+	return true, nil, nil
+}
+
+// enter starts an attempt of a call that has been admitted.
+func (c *call) enter(ctx context.Context, d *ledger.Draft) error {
+	if err := c.begin(ctx, d); err != nil {
+		return err
+	}
+	d.Entry.RunID = c.runID
+	return c.authorize(ctx)
+}
+
+// externalKey is the same for every call with the caller's key, and tells the
+// other system nothing of it.
+func (c *call) externalKey() string {
+	entry := c.work.Draft.Entry
+	hash := hmac.New(sha256.New, c.options.FingerprintKey)
+	hash.Write([]byte("external\x00" + entry.PrincipalID + "\x00" + entry.ClientID + "\x00" + c.key))
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// record commits a handler's writes and result. What the handler itself read is
+// not checked, since it cannot run again.
+func (c *call) record(ctx context.Context, handled *Work) error {
+	return c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) error {
+		d.Now = handled.Draft.Now
+		if err := c.enter(ctx, d); err != nil {
+			return err
+		}
+		d.Effect("acted outside")
+		if err := handled.StageLater(ctx, c.work); err != nil {
+			return err
+		}
+		c.work.result = handled.result
+		c.work.Records.Adopt(handled.Records)
+		c.keepResult()
+		d.DropClaim()
+		return nil
+	})
+}
+
+// giveUp records a call that has no result, and returns the caller's error.
+func (c *call) giveUp(ctx context.Context, failure error) error {
+	if fault.Is(failure, fault.OutcomeUnknown) {
+		return failure // The record may have committed.
+	}
+	harmless := errors.Is(failure, ErrNothingHappened)
+	err := c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) error {
+		d.Entry = entryFor(c.Caller, c.tool.Name)
+		d.Entry.Key, d.Entry.Fingerprint, d.Entry.RunID = c.key, c.fingerprint, c.runID
+		if harmless {
+			d.DropClaim()
+			d.Entry.Key, d.Entry.Fingerprint = "", nil
+			d.Effect("did nothing outside")
+		} else {
+			d.StakeClaim(d.Now)
+			d.Effect("ended with its outcome unknown")
+		}
+		return nil
+	})
+	if harmless && err == nil {
+		return failure
+	}
+	return outcomeUnknown(c.Explain(ctx, failure, c.tool.Name).Message)
+}
+
+func outcomeUnknown(why string) error {
+	return fault.New(fault.OutcomeUnknown, "it may have taken effect outside, and will not run again: %s", why)
+}
