@@ -84,7 +84,8 @@ func invoke(tx *sdk.Tx, in invokeInput) (*invokeResult, error) {
 	}
 	b.Status, b.DeliveryID = pending, tx.Deliver(delivery)
 	notifications.Update(tx, n)
-	n.log(tx, step{Event: actionInvoked, Action: &invocation{Index: in.Index, Label: b.Label, DeliveryID: b.DeliveryID}})
+	invoked := &invocation{Index: in.Index, Label: b.Label, DeliveryID: b.DeliveryID}
+	n.log(tx, step{Event: actionInvoked, Action: invoked})
 	return &invokeResult{DeliveryID: b.DeliveryID}, nil
 }
 
