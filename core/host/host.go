@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/mortise/mortise/sdk/wire"
 )
 
 var errClosed = errors.New("the server is shutting down")
@@ -27,6 +29,19 @@ type Spec struct {
 	Args []string
 	// SHA256, in hexadecimal, is verified at every launch if it is set.
 	SHA256 string
+	// Settings is the JSON object that the plugin is sent at every launch. It is
+	// nil when only the manifest is wanted.
+	Settings []byte
+
+	// Sandbox is what the plugin is granted, and nil is nothing.
+	Sandbox *wire.Sandbox
+	// Directory is the plugin's own, made at launch if Sandbox grants one.
+	Directory string
+	// ReadPaths and WritePaths are what the operator grants besides.
+	ReadPaths  []string
+	WritePaths []string
+	// Unconfined is the operator's choice to run the plugin with no sandbox.
+	Unconfined bool
 }
 
 // A Host owns the processes of its plugins.
@@ -56,6 +71,10 @@ func New(log hclog.Logger) (*Host, error) {
 	go h.runSpawns()
 	return h, nil
 }
+
+// SandboxLevel says how far this system can confine a plugin. It is "none"
+// where the system offers nothing.
+func (h *Host) SandboxLevel() string { return "none" }
 
 // Start launches a plugin and reads its manifest. The context bounds only
 // that; from then on the plugin is supervised until Stop or Close.

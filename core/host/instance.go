@@ -94,7 +94,7 @@ func (in *instance) connect() error {
 	in.conn = protocol.(*plugin.GRPCClient).Conn // No other protocol is allowed.
 	service := wire.NewPluginClient(in.conn)
 	in.streams = newPool(in.process.life, service)
-	in.manifest, err = service.Describe(in.process.life, &wire.DescribeRequest{})
+	in.manifest, err = service.Describe(in.process.life, &wire.DescribeRequest{Settings: in.process.spec.Settings})
 	if err != nil {
 		return fmt.Errorf("it gave no manifest: %w", err)
 	}

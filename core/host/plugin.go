@@ -40,6 +40,8 @@ type Status struct {
 	Restarts int
 	// LastError says why it last went down or failed to come back.
 	LastError string
+	// Sandbox is the level of confinement reached.
+	Sandbox string
 }
 
 // A Plugin is a supervised program. Its methods are safe for concurrent use.
@@ -79,7 +81,7 @@ func (p *Plugin) Manifest() *wire.Manifest { return p.manifest }
 func (p *Plugin) Status() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	status := Status{State: Restarting, Restarts: p.restarts, LastError: p.lastError}
+	status := Status{State: Restarting, Restarts: p.restarts, LastError: p.lastError, Sandbox: p.host.SandboxLevel()}
 	if p.stopped() {
 		status.State = Stopped
 	} else if in := p.running.Load(); in != nil {
