@@ -52,6 +52,11 @@ func errorToWire(err error) *wire.Error {
 	if !ok {
 		known = &Error{Code: Internal, Message: err.Error()}
 	}
-	// The conversion replaces broken UTF-8, which protobuf refuses to send.
-	return &wire.Error{Code: string(known.Code), Message: Inert(string([]rune(known.Message)))}
+	_, harmless := errors.AsType[harmlessError](err)
+	return &wire.Error{
+		Code: string(known.Code),
+		// The conversion replaces broken UTF-8, which protobuf refuses to send.
+		Message:         Inert(string([]rune(known.Message))),
+		NothingHappened: harmless,
+	}
 }

@@ -61,6 +61,9 @@ var lastBuiltinRoles = map[string]string{"account": "owner", "installation": "ad
 
 // scopeFieldOf returns an input's Scope field, or the zero field.
 func scopeFieldOf(input reflect.Type) (found infer.Field, err error) {
+	if input.Kind() != reflect.Struct {
+		return found, nil
+	}
 	fields, err := infer.Fields(input)
 	for _, f := range fields {
 		switch {

@@ -39,7 +39,11 @@ var asStored = json.JoinOptions(inUTC, json.OmitZeroStructFields(true))
 // decodeArguments fills a handler's input. Arguments that fit the schema can
 // still fail here, such as a malformed time, and that is the caller's mistake.
 func decodeArguments(arguments []byte, input any) error {
-	err := json.Unmarshal(arguments, input, exactNumbers)
+	return explainMisfit(json.Unmarshal(arguments, input, exactNumbers))
+}
+
+// explainMisfit names the member that a decoding error is about.
+func explainMisfit(err error) error {
 	misfit, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
 		return err

@@ -6,7 +6,8 @@
 // checked the tool's guard. It reads through its [Tx], which yields only what
 // the caller may see, and stages writes there, which the core commits all or
 // none, once for each idempotency key. If what it read changes before that
-// commit it runs again, so a handler must have no other effects.
+// commit it runs again, so a handler must have no other effects, unless its
+// tool is [External]. Package sdktest tests a plugin against the real core.
 //
 // # Struct tags
 //
@@ -17,6 +18,10 @@
 //	min=1,max=80  bounds a number, a string's characters or a list's length
 //	enum=a|b      lists the values of a string, or of a list's strings
 //	open          ignores unknown members of an object, or of a list's objects
+//
+// in [Settings], those and:
+//
+//	secret        keeps its value from being shown again
 //
 // and in a collection's record:
 //
@@ -44,7 +49,8 @@ type Plugin struct {
 }
 
 // A Part is something that a plugin declares: a [Query], a [Mutation], a
-// [Prompt], a [Collection], an [Import], a [Kind], a [Permission] or an [About].
+// [Prompt], a [Collection], an [Import], a [Kind], a [Permission], its
+// [Settings], its [Sandbox] or an [About].
 type Part interface {
 	declare(*declaration)
 }
@@ -54,6 +60,9 @@ type declaration struct {
 	manifest *wire.Manifest
 	tools    []*Tool
 	mistakes []string
+	// configure takes the settings, if the plugin has any.
+	configure  func(settings []byte) error
+	configured []Configured
 }
 
 func (d *declaration) mistake(format string, args ...any) {
@@ -117,5 +126,5 @@ func (p *Plugin) compile() (*server, error) {
 		// They share a line because the core reports the last one printed.
 		return nil, fmt.Errorf("plugin %s: %s", p.name, strings.Join(d.mistakes, "; "))
 	}
-	return &server{manifest: d.manifest, handlers: handlers}, nil
+	return &server{plugin: p, declaration: d, handlers: handlers}, nil
 }

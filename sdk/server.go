@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 
 	"github.com/mortise/mortise/internal/inert"
 	"github.com/mortise/mortise/sdk/wire"
@@ -14,7 +15,8 @@ import (
 // A server is a compiled plugin's side of the protocol.
 type server struct {
 	wire.UnimplementedPluginServer
-	manifest *wire.Manifest
+	*declaration
+	plugin   *Plugin
 	handlers map[string]*handler
 }
 
@@ -27,9 +29,40 @@ type handler struct {
 	run        func(tx *Tx, scopeField []int) (any, error)
 }
 
-// Describe returns the manifest.
-func (s *server) Describe(context.Context, *wire.DescribeRequest) (*wire.Manifest, error) {
+// Describe takes the settings and returns the manifest. It comes before any call.
+func (s *server) Describe(ctx context.Context, request *wire.DescribeRequest) (*wire.Manifest, error) {
+	if len(request.GetSettings()) == 0 {
+		return s.manifest, nil
+	}
+	if s.configure != nil {
+		if err := s.configure(request.GetSettings()); err != nil {
+			return nil, fmt.Errorf("its settings: %w", err)
+		}
+	}
+	if err := s.addConfiguredParts(ctx); err != nil {
+		return nil, err
+	}
 	return s.manifest, nil
+}
+
+func (s *server) addConfiguredParts(ctx context.Context) error {
+	if len(s.configured) == 0 {
+		return nil
+	}
+	parts := s.plugin.parts
+	for _, configured := range s.configured {
+		more, err := configured(ctx)
+		if err != nil {
+			return err
+		}
+		parts = slices.Concat(parts, more)
+	}
+	whole, err := New(s.plugin.name, s.plugin.version, parts...).compile()
+	if err != nil {
+		return err
+	}
+	s.declaration, s.handlers = whole.declaration, whole.handlers
+	return nil
 }
 
 // Calls answers one call after another until the core ends the stream.
@@ -88,7 +121,7 @@ func (s *server) result(tx *Tx) (result []byte, err error) {
 	}()
 	h := s.handlers[tx.call.GetTool()]
 	if h == nil {
-		return nil, fmt.Errorf("this plugin has no tool %q", tx.call.GetTool())
+		return nil, NothingHappened(fmt.Errorf("this plugin has no tool %q", tx.call.GetTool()))
 	}
 	value, err := h.run(tx, h.scopeField)
 	switch {

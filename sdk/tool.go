@@ -1,8 +1,8 @@
 package sdk
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"reflect"
 	"strings"
 	"time"
@@ -43,7 +43,7 @@ func newTool[In, Out any](
 	run := func(tx *Tx, scopeField []int) (any, error) {
 		var in In
 		if err := decodeArguments(tx.call.GetArguments(), &in); err != nil {
-			return nil, err
+			return nil, NothingHappened(err)
 		}
 		if scopeField != nil {
 			field := reflect.ValueOf(&in).Elem().FieldByIndex(scopeField)
@@ -72,15 +72,8 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 	for _, option := range t.options {
 		option.applyToTool(spec)
 	}
-	var err error
-	if spec.tool.InputSchema, err = infer.Schema(t.input, true); err != nil {
-		return nil, fmt.Errorf("its input: %w", err)
-	}
-	if spec.tool.OutputSchema, err = infer.Schema(infer.Pointee(t.output), false); err != nil {
-		return nil, fmt.Errorf("its result: %w", err)
-	}
-	if spec.tool.Content, err = showsContent(infer.Pointee(t.output)); err != nil {
-		return nil, fmt.Errorf("its result: %w", err)
+	if err := spec.inferSchemas(t.input, infer.Pointee(t.output)); err != nil {
+		return nil, err
 	}
 	mutates := t.kind == wire.ToolKind_TOOL_KIND_MUTATION
 	scope, err := scopeFieldOf(t.input)
@@ -96,6 +89,10 @@ func (t *Tool) compile(manifest *wire.Manifest) (*handler, error) {
 	if mutates && spec.tool.GetFeed() {
 		return nil, errors.New("only a query can be a feed")
 	}
+	if !mutates && len(spec.schedules) > 0 {
+		return nil, errors.New("only a mutation can be scheduled")
+	}
+	manifest.Schedules = append(manifest.Schedules, spec.schedules...)
 	manifest.Tools = append(manifest.Tools, spec.tool)
 	manifest.Routes = append(manifest.Routes, spec.routes...)
 	manifest.Resources = append(manifest.Resources, spec.resources...)
@@ -108,6 +105,7 @@ type toolSpec struct {
 	guard     guardSpec
 	routes    []*wire.Route
 	resources []*wire.Resource
+	schedules []*wire.Schedule
 	verbatim  bool
 }
 
@@ -154,8 +152,24 @@ func Verbatim() ToolOption {
 
 // Timeout replaces a handler's 30 seconds. It is rounded up to whole seconds.
 func Timeout(limit time.Duration) ToolOption {
-	seconds := uint32(max(1, (limit+time.Second-1)/time.Second))
-	return toolOption(func(s *toolSpec) { s.tool.TimeoutSeconds = seconds })
+	return toolOption(func(s *toolSpec) { s.tool.TimeoutSeconds = wholeSeconds(limit) })
+}
+
+// Every also calls a mutation at intervals, rounded up to whole seconds: once
+// across all nodes, as the agent that the operator picks. Its arguments are the
+// [Settings] that have the same names.
+func Every(interval time.Duration) ToolOption {
+	return toolOption(func(s *toolSpec) {
+		s.schedules = append(s.schedules, &wire.Schedule{Tool: s.tool.GetName(), EverySeconds: wholeSeconds(interval)})
+	})
+}
+
+func wholeSeconds(d time.Duration) uint32 { return uint32(max(1, (d+time.Second-1)/time.Second)) }
+
+// Deprecated marks a tool that still works and should no longer be used. The
+// advice is shown with it, as in "Use notes.add.v2."
+func Deprecated(advice string) ToolOption {
+	return toolOption(func(s *toolSpec) { s.tool.Deprecated = cmp.Or(advice, "It will be removed.") })
 }
 
 // An Audience is an option that says who is shown a tool and may call it.

@@ -20,7 +20,7 @@ type Field struct {
 
 // tagWords says of each word of the mortise tag whether it takes a value.
 var tagWords = map[string]bool{
-	"min": true, "max": true, "enum": true, "open": false,
+	"min": true, "max": true, "enum": true, "open": false, "secret": false,
 	"search": false, "elements": false, "refers": true, "audited": false, "sealed": false,
 }
 
@@ -55,7 +55,7 @@ func parseTag(text string) (map[string]string, error) {
 		word, value, _ := strings.Cut(strings.TrimSpace(item), "=")
 		if takesValue, known := tagWords[word]; !known || takesValue != (value != "") {
 			return nil, fmt.Errorf("its mortise tag has %q, which is none of "+
-				"min=N, max=N, enum=A|B, open, search, elements, refers=NAME, audited and sealed", item)
+				"min=N, max=N, enum=A|B, open, secret, search, elements, refers=NAME, audited and sealed", item)
 		}
 		tag[word] = value
 	}
