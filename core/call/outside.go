@@ -45,8 +45,8 @@ func (o *OutsideSignIn) Finish(
 	query url.Values,
 	from netip.Addr,
 ) (session Session, next string, err error) {
-	if wait := o.failures.Wait(Network(from), ""); wait > 0 {
-		return Session{}, "", fault.Wait(wait, "too many attempts to sign in")
+	if err := tooManySignIns(o.failures.Wait(Network(from), "")); err != nil {
+		return Session{}, "", err
 	}
 	arrival, err := o.provider.Finish(ctx, ticket, query)
 	if err != nil {

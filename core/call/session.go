@@ -43,6 +43,24 @@ func newSignInThrottle() signInThrottle {
 	}
 }
 
+// checkFailures refuses an address or an account that has failed too often.
+func (t signInThrottle) checkFailures(network, account string) error {
+	// An address that is held back makes no buckets, and so pushes out none.
+	wait := t.failuresFrom.Wait(network, "")
+	if wait == 0 {
+		wait = t.failuresAs.Wait(account, "")
+	}
+	return tooManySignIns(wait)
+}
+
+// tooManySignIns returns nil if there is no need to wait.
+func tooManySignIns(wait time.Duration) error {
+	if wait == 0 {
+		return nil
+	}
+	return fault.Wait(wait, "too many attempts to sign in")
+}
+
 // Network names where a request comes from, for a rate limit. One IPv6
 // subscriber has a whole /64.
 func Network(from netip.Addr) string {
@@ -55,12 +73,11 @@ func Network(from netip.Addr) string {
 // SignIn starts a session for a person with the right password.
 func (p *Pipeline) SignIn(ctx context.Context, username, password string, from netip.Addr) (Session, error) {
 	throttle, network, account := p.signIns, Network(from), fmt.Sprintf("%.80s", wire.FoldName(username))
-	wait := max(throttle.failuresFrom.Wait(network, ""), throttle.failuresAs.Wait(account, ""))
-	if wait == 0 {
-		wait = throttle.attempts.Take(account, network)
+	if err := throttle.checkFailures(network, account); err != nil {
+		return Session{}, err
 	}
-	if wait > 0 {
-		return Session{}, fault.Wait(wait, "too many attempts to sign in")
+	if err := tooManySignIns(throttle.attempts.Take(account, network)); err != nil {
+		return Session{}, err
 	}
 
 	var person *identity.Principal
@@ -68,8 +85,14 @@ func (p *Pipeline) SignIn(ctx context.Context, username, password string, from n
 		if person, err = p.stores.Directory.Find(ctx, d, account); err != nil {
 			return nil, err
 		}
-		if matches, err := identity.PasswordMatches(ctx, person, password); !matches {
-			return nil, cmp.Or(err, error(errWrongPassword))
+		matches, err := identity.PasswordMatches(ctx, person, password)
+		// Guesses that are sent together all pass the first check, and then queue
+		// for the hash. Those over the limit learn nothing, right or wrong.
+		if err := cmp.Or(err, throttle.checkFailures(network, account)); err != nil {
+			return nil, err
+		}
+		if !matches {
+			return nil, errWrongPassword
 		}
 		return person, nil
 	})
