@@ -98,6 +98,7 @@ func TestRegistrationRefusesUnsafeRedirects(t *testing.T) {
 		for _, uri := range []string{
 			"", "/callback", "JavaScript:alert(1)", "data:text/html,hi", "file:///tmp/x", "http://app.example/",
 			"http://localhost.app.example/", "https://app.example/#part", "https://me@app.example/", "https:///x",
+			"https://%D0%B0pp.example/", "https://%E2%80%AEapp.example/", "app://%D0%B0pp/",
 			"https://аpp.example/", "https://app.example/\x00", "https://app.example/" + strings.Repeat("a", 1000),
 		} {
 			reply := register(testbed.Args{"redirect_uris": []string{oauthCallback, uri}})
@@ -139,6 +140,18 @@ func TestOnlyUnusedRegistrationsExpire(t *testing.T) {
 	})
 }
 
+// The ledger is kept for good, so an entry would outlast the registration.
+func TestRegistrationLeavesNoLedgerEntry(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	newest := func() string { return s.Admin.Call("admin_audit_log", nil).OK().Get("entries.0").Raw }
+	before := newest()
+	s.Nobody().Do(http.MethodPost, "/oauth/register", testbed.Args{"redirect_uris": []string{oauthCallback}}).OK()
+	if after := newest(); after != before {
+		t.Errorf("a stranger wrote the entry %s", after)
+	}
+}
+
 func TestUnregisteredRedirectIsNeverFollowed(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		app := newOAuthApp(t, s)
@@ -164,7 +177,8 @@ func TestUnregisteredRedirectIsNeverFollowed(t *testing.T) {
 
 func TestFlawedOrDeniedRequestGoesBackToTheClient(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
-		app := newOAuthApp(t, s)
+		const callback = "http://localhost:8787/callback"
+		app := newOAuthApp(t, s).registered(testbed.Args{"redirect_uris": []string{callback}})
 		for change, code := range map[string]string{
 			"code_challenge=":                    "invalid_request",
 			"code_challenge=short":               "invalid_request",
@@ -185,13 +199,33 @@ func TestFlawedOrDeniedRequestGoesBackToTheClient(t *testing.T) {
 		}
 		afterSignIn := app.browser.With("Sec-Fetch-Site", "same-origin")
 		requirePage(t, afterSignIn.Do(http.MethodGet, app.authorizePath("code_challenge="), nil),
-			http.StatusBadRequest, "PKCE", oauthCallback+"?error=invalid_request")
+			http.StatusBadRequest, "PKCE", callback+"?error=invalid_request")
 
 		denied := submitForm(app.browser, app.authorizePath(), oauthParameters(app.approval(), "decision=deny"))
 		if answer := app.answer(denied); answer.Get("error") != "access_denied" || answer.Has("code") {
 			t.Errorf("cancelling gives %v", answer)
 		}
 		app.browser.Get("/applications").OK().Expect("applications.#", 0)
+	})
+}
+
+func TestFlawedRequestLeavesForAnotherSiteOrProgramOnlyByAClick(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		person := newOAuthApp(t, s)
+		for _, uri := range []string{oauthCallback, "quill://open/callback"} {
+			page := person.registered(testbed.Args{"redirect_uris": []string{uri}}).ask("response_type=token")
+			requirePage(t, page, http.StatusBadRequest, `href="`+uri+"?error=unsupported_response_type", "iss=")
+		}
+	})
+}
+
+func TestFormShownBeforeAPromotionGivesNoAdministration(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		app := newOAuthApp(t, s)
+		form := app.approval()
+		s.Admin.Patch("/users/"+app.browser.Username, testbed.Args{"is_admin": true}).OK()
+		submitForm(app.browser, app.authorizePath(), form).HasStatus(http.StatusForbidden)
+		app.holder(app.signIn()).Get("/users").OK()
 	})
 }
 

@@ -187,6 +187,7 @@ func TestUnfitMetadataDocumentsAreRefused(t *testing.T) {
 			"https://inside.example/plain":     "not public",
 			"https://127.0.0.1/plain":          "not public",
 			"https://me@example.com/plain":     "username",
+			"https://%D0%B5xample.com/plain":   "plain URL",
 			"https://example.com/":             "with a path",
 			"https://example.com/plain#part":   "fragment",
 			"https://example.com/any/../plain": "dot segment",

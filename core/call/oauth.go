@@ -13,7 +13,7 @@ import (
 	"github.com/mortise/mortise/core/ledger"
 )
 
-// What the ledger calls the steps of OAuth.
+// What the ledger and the log call the steps of OAuth.
 const (
 	registerTool = "oauth.register"
 	consentTool  = "oauth.consent"
@@ -48,7 +48,8 @@ func (p *Pipeline) transactOAuth(ctx context.Context, tool string, attempt func(
 	return p.Explain(ctx, err, tool)
 }
 
-// RegisterClient registers an OAuth client for anybody. That gives it no rights.
+// RegisterClient registers an OAuth client for anybody. That gives it no rights,
+// and makes no ledger entry, which would outlast a client that is never used.
 func (p *Pipeline) RegisterClient(
 	ctx context.Context,
 	name string,
@@ -68,7 +69,6 @@ func (p *Pipeline) RegisterClient(
 	}
 	return client, p.transactOAuth(ctx, registerTool, func(d *ledger.Draft) error {
 		p.stores.Directory.Register(d, client)
-		d.Entry = ledger.Entry{ClientID: client.ID, Tool: registerTool}
 		return nil
 	})
 }

@@ -58,8 +58,9 @@ func (p *Pipeline) Propose(ctx context.Context, caller *identity.Caller, petitio
 	}
 	petition.RedirectURI = uri
 
+	// Only an administrator's form offers to withhold administration.
 	proof := hmac.New(sha256.New, p.options.FingerprintKey)
-	_, _ = fmt.Fprintf(proof, "%s %s %q", consentTool, caller.Credential.Hash, petition)
+	_, _ = fmt.Fprintf(proof, "%s %s %t %q", consentTool, caller.Credential.Hash, caller.Admin(), petition)
 	return &Proposal{
 		Petition: petition,
 		Client:   client,
@@ -115,7 +116,7 @@ func (p *Pipeline) Approve(ctx context.Context, proposal *Proposal, approval App
 			Scopes:   proposal.Scopes,
 			ReadOnly: approval.ReadOnly,
 			// A later promotion does not reach a client, since nobody agreed to that.
-			WithoutAdmin: approval.WithoutAdmin || !caller.Admin(),
+			WithoutAdmin: approval.WithoutAdmin || !proposal.caller.Admin(),
 			RedirectURI:  proposal.RedirectURI,
 			Challenge:    proposal.Challenge,
 		})

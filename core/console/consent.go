@@ -65,8 +65,10 @@ func (c *console) consentFlaw(query url.Values, proposal *call.Proposal) *identi
 
 func (c *console) refuseProposal(w http.ResponseWriter, r *http.Request, asked consent, flaw *identity.OAuthError) {
 	reply := c.consentReply(asked, url.Values{"error": {flaw.Code}, "error_description": {flaw.Description()}})
-	// Straight after our sign-in form, that page's policy would block a redirect.
-	if r.Header.Get("Sec-Fetch-Site") == "same-origin" {
+	// Anybody can register an address, so a link to us must not by itself open
+	// another site or program. Straight after our sign-in form, that page's policy
+	// would block any redirect.
+	if !identity.RedirectsToLoopback(asked.RedirectURI) || r.Header.Get("Sec-Fetch-Site") == "same-origin" {
 		c.render(w, r, http.StatusBadRequest, c.flawedConsentPage(asked, flaw.Fault.Message, reply))
 		return
 	}

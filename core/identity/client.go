@@ -67,7 +67,7 @@ func (e *OAuthError) Description() string {
 func clientKey(id string) ledger.Key { return ledger.KeyOf("client", id) }
 
 // ValidClientID reports whether a client could have this id.
-func ValidClientID(id string) bool { return len(id) <= maxURI && plainURI.MatchString(id) }
+func ValidClientID(id string) bool { return len(id) <= maxURI && isPlain(id) }
 
 // NewClient checks what a client says of itself. The result has no id yet.
 func NewClient(name string, redirectURIs []string) (*Client, error) {
@@ -101,12 +101,11 @@ func (c *Client) Redirect(requested string) (uri string, registered bool) {
 	return requested, true
 }
 
-// Register stages a new client, which it completes.
+// Register stages a new client, which it completes. Nobody can have read its
+// fresh id, so there is no key to touch.
 func (dir *Directory) Register(d *ledger.Draft, c *Client) {
 	c.ID, c.CreatedAt, c.ExpiresAt = d.NewID(), d.Now.UnixMicro(), d.Now.Add(unusedClientLifetime).UnixMicro()
 	d.StageQuery(d.DB.NewInsert().Model(c))
-	d.Touch(clientKey(c.ID))
-	d.Effect("registered client", c.ID)
 }
 
 // keepClient stages the client as one that never expires.

@@ -13,6 +13,9 @@ var (
 	// plainURI admits only what RFC 3986 does, less a fragment, so that every
 	// parser finds the same host.
 	plainURI = regexp.MustCompile(`^[\w.~:/?@!$&'()*+,;=%\[\]-]+$`)
+	// escapedHost finds a host that could be shown as another's look-alike, since
+	// its escapes decode to letters outside ASCII.
+	escapedHost = regexp.MustCompile(`^[^/?]*//[^/?]*%`)
 	// loopbackURI captures what comes before the port, and what comes after.
 	loopbackURI = regexp.MustCompile(`^(http://(?:localhost|127\.0\.0\.1|\[::1\]))(?::\d{1,5})?([/?].*)?$`)
 )
@@ -23,14 +26,16 @@ var browserSchemes = []string{
 	"javascript", "mailto", "vbscript", "view-source", "ws", "wss",
 }
 
+func isPlain(uri string) bool { return plainURI.MatchString(uri) && !escapedHost.MatchString(uri) }
+
 // redirectProblem says why no client may use a redirect URI, or returns "".
 func redirectProblem(uri string) string {
 	parsed, err := url.Parse(uri)
 	switch {
 	case len(uri) > maxURI:
 		return "is too long"
-	case err != nil || !plainURI.MatchString(uri) || parsed.Scheme == "":
-		return "must be an absolute URI in ASCII, with no fragment"
+	case err != nil || !isPlain(uri) || parsed.Scheme == "":
+		return "must be an absolute URI in ASCII, with no fragment and no escape in its host"
 	case parsed.User != nil:
 		return "must not hold a username or password"
 	case parsed.Scheme == "https" && parsed.Hostname() == "":
@@ -59,6 +64,10 @@ func RedirectHost(uri string) string {
 	}
 	return parsed.Scheme + "://" + parsed.Hostname()
 }
+
+// RedirectsToLoopback reports whether a checked redirect URI leads to a web server
+// on the person's own device.
+func RedirectsToLoopback(uri string) bool { return loopbackURI.MatchString(uri) }
 
 // RedirectsLocally reports whether a checked redirect URI leads to a program on
 // the person's own device, where any program may be listening.
