@@ -146,6 +146,26 @@ func TestTwoWindowsRefreshTogetherButLaterReuseRevokes(t *testing.T) {
 	})
 }
 
+func TestTokenRequestsAreLimitedForEachConsent(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		app := newOAuthApp(t, s)
+		tokens, granted := app.signIn(), 1
+		reply := app.refresh(tokens)
+		for ; reply.Succeeded() && granted < 300; granted++ {
+			tokens, reply = reply, app.refresh(reply)
+		}
+		reply.HasStatus(http.StatusTooManyRequests).Expect("error", "temporarily_unavailable")
+		if granted < 60 || reply.Header.Get("Retry-After") == "" {
+			t.Errorf("want Retry-After, after at least 60 requests; after %d, %v", granted, reply)
+		}
+		app.refresh(app.signIn()).OK()
+
+		// The refusal has not used the token up.
+		app.age(2 * time.Minute)
+		testbed.Eventually(t, "the client refreshes again", func() bool { return app.refresh(tokens).Succeeded() })
+	})
+}
+
 func TestCodesAndTokensExpire(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		const day = 24 * time.Hour

@@ -81,8 +81,13 @@ func TestOutsideAccessTokens(t *testing.T) {
 }
 
 func metadataNamesTheProviderAfterOurOwnServer(w providerWorld) {
-	w.Nobody().Do(http.MethodGet, "/.well-known/oauth-protected-resource/mcp", nil).
-		OK().Expect("authorization_servers", []string{providerSite, w.outside.Issuer()})
+	const metadata = "/.well-known/oauth-protected-resource"
+	for _, base := range []string{"/agents" + metadata, metadata + "/agents"} {
+		for _, path := range []string{"", "/mcp", "/api/mcp"} {
+			w.Nobody().Do(http.MethodGet, base+path, nil).OK().Expect("resource", providerSite+path).
+				Expect("authorization_servers", []string{providerSite, w.outside.Issuer()})
+		}
+	}
 }
 
 func outsideTokenHasItsAgentsRightsAtMCPAlone(w providerWorld) {
@@ -254,9 +259,40 @@ func TestGatewayCallsForEnabledAgents(t *testing.T) {
 		}
 		w.Admin.With(identity.GatewayHeader, subject).Get("/me").Fails(fault.Unauthenticated, "only the gateway")
 
+		repeatedGatewayHeaderIsRefused(w, gateway.Token, subject)
+
 		w.Admin.Post("/agents/"+agent.Name+"/revoke", nil).OK()
 		listOwnRuns(delegated).Fails(fault.Unauthenticated, "no enabled agent")
 	})
+}
+
+func repeatedGatewayHeaderIsRefused(w providerWorld, token, subject string) {
+	status := func(subjects ...string) int {
+		body := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+		request, err := http.NewRequestWithContext(w.t.Context(), http.MethodPost, w.URL()+"/mcp", body)
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		request.Header = http.Header{
+			"Authorization":        {"Bearer " + token},
+			"Content-Type":         {"application/json"},
+			identity.GatewayHeader: subjects,
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	if got := status(subject); got != http.StatusOK {
+		w.t.Errorf("one header gives %d", got)
+	}
+	for _, subjects := range [][]string{{subject, subject}, {subject, "nobody"}, {"", subject}} {
+		if got := status(subjects...); got != http.StatusUnauthorized {
+			w.t.Errorf("the headers %q give %d", subjects, got)
+		}
+	}
 }
 
 func TestProviderThatIsDownHoldsUpOnlyItsOwnTokens(t *testing.T) {
