@@ -1,0 +1,111 @@
+package compat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mortise/mortise/core/access"
+	"github.com/mortise/mortise/sdk/wire"
+)
+
+// defaultMemoryMiB is what a plugin gets without asking.
+const defaultMemoryMiB = 512
+
+// A permission is something that an operator approves.
+type permission struct {
+	phrase string
+	// Of two with one subject, the greater extent covers the lesser.
+	subject string
+	extent  int64
+}
+
+// Permissions lists all that a manifest asks for, each as what the plugin may do.
+func Permissions(manifest *wire.Manifest) []string { return NewPermissions(nil, manifest) }
+
+// NewPermissions lists what after asks for and before does not cover.
+func NewPermissions(before, after *wire.Manifest) (phrases []string) {
+	approved := permissionsOf(before)
+	for _, asked := range permissionsOf(after) {
+		covers := func(p permission) bool { return p.subject == asked.subject && p.extent >= asked.extent }
+		if !slices.ContainsFunc(approved, covers) {
+			phrases, approved = append(phrases, asked.phrase), append(approved, asked)
+		}
+	}
+	return phrases
+}
+
+func permissionsOf(manifest *wire.Manifest) (all []permission) {
+	for _, phrase := range slices.Concat(ofTheCore(manifest), ofTheMachine(manifest), ofOtherPlugins(manifest)) {
+		all = append(all, permission{phrase: phrase, subject: phrase})
+	}
+	if memory := manifest.GetSandbox().GetMemoryMib(); memory > defaultMemoryMiB {
+		all = append(all, permission{
+			phrase:  fmt.Sprintf("use %d MiB of memory", memory),
+			subject: "memory",
+			extent:  int64(memory),
+		})
+	}
+	for _, schedule := range manifest.GetSchedules() {
+		all = append(all, permission{
+			phrase:  fmt.Sprintf("run %s every %s", schedule.Tool, time.Duration(schedule.EverySeconds)*time.Second),
+			subject: "schedule " + schedule.Tool,
+			extent:  -int64(schedule.EverySeconds),
+		})
+	}
+	return all
+}
+
+func ofTheCore(manifest *wire.Manifest) (phrases []string) {
+	known := map[wire.Permission]string{
+		wire.Permission_PERMISSION_AUDIT:  "read the ledger, runs and metrics, when an administrator calls",
+		wire.Permission_PERMISSION_PEOPLE: "read, create and disable people's accounts, when an administrator calls",
+	}
+	for _, asked := range manifest.GetPermissions() {
+		phrases = append(phrases, cmp.Or(known[asked], "hold the permission "+asked.String()))
+	}
+	return phrases
+}
+
+func ofTheMachine(manifest *wire.Manifest) (phrases []string) {
+	sandbox := manifest.GetSandbox()
+	if sandbox.GetNetwork() {
+		phrases = append(phrases, "use the network")
+	}
+	if sandbox.GetDirectory() {
+		phrases = append(phrases, "keep files in a directory of its own")
+	}
+	if sandbox.GetPrograms() {
+		phrases = append(phrases, "run the system's programs")
+	}
+	return phrases
+}
+
+// ofOtherPlugins includes the kinds of scope that the plugin borrows, since it
+// may read such scopes and their grants.
+func ofOtherPlugins(manifest *wire.Manifest) (phrases []string) {
+	for _, name := range manifest.GetNeeds() {
+		phrases = append(phrases, "read the exported records of plugin "+name+", and call its tools")
+	}
+	own := []string{"", access.Account, access.Installation}
+	var used []string
+	for _, kind := range manifest.GetKinds() {
+		own = append(own, kind.Name)
+		for _, parent := range kind.Parents {
+			used = append(used, parent.Kind)
+		}
+	}
+	for _, collection := range manifest.GetCollections() {
+		used = append(used, collection.Kind)
+	}
+	for _, tool := range manifest.GetTools() {
+		used = append(used, tool.GetGuard().GetName().GetKind())
+	}
+	for _, kind := range used {
+		if !slices.Contains(own, kind) {
+			phrases = append(phrases, "work in its callers' scopes of the kind "+kind)
+		}
+	}
+	return phrases
+}
