@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -108,28 +109,45 @@ func (b *bench) timeStartups(ctx context.Context) error {
 	return nil
 }
 
-// runWorkload alternates between the servers, which also take turns to go first.
 func (b *bench) runWorkload(ctx context.Context, w workload) error {
+	var turns []turn
 	for _, c := range b.contenders {
-		if err := b.warmUp(ctx, c, w); err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
+		turns = append(turns, turn{contender: c, workload: w})
+	}
+	samples, err := b.alternate(ctx, turns)
+	if err == nil {
+		b.report.add(w.name, w.figures, samples)
+	}
+	return err
+}
+
+// A turn is one side of a comparison.
+type turn struct {
+	contender *contender
+	workload  workload
+}
+
+// alternate returns the samples of each turn. A different one goes first in each round.
+func (b *bench) alternate(ctx context.Context, turns []turn) ([][]sample, error) {
+	for _, t := range turns {
+		if err := b.warmUp(ctx, t.contender, t.workload); err != nil {
+			return nil, fmt.Errorf("%s: %w", t.contender.name, err)
 		}
 	}
-	samples := make([][]sample, len(b.contenders))
+	samples := make([][]sample, len(turns))
 	for round := range b.Rounds {
-		for turn := range b.contenders {
-			i := (round + turn) % len(b.contenders)
-			c := b.contenders[i]
+		for place := range turns {
+			i := (round + place) % len(turns)
+			c, w := turns[i].contender, turns[i].workload
 			s, err := c.measure(ctx, w, b.Duration, b.Pages)
 			if err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
+				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
 			samples[i] = append(samples[i], s)
 			fmt.Fprintf(b.progress, "%-12s round %d  %-8s %s\n", w.name, round+1, c.name, s)
 		}
 	}
-	b.report.add(w.name, w.figures, samples)
-	return nil
+	return samples, nil
 }
 
 func (b *bench) warmUp(ctx context.Context, c *contender, w workload) (err error) {
@@ -151,7 +169,7 @@ func (b *bench) warmUp(ctx context.Context, c *contender, w workload) (err error
 func (c *contender) measure(ctx context.Context, w workload, duration time.Duration, pages int) (sample, error) {
 	earlier := c.calls[w.name]
 	l := load{
-		endpoint:    c.endpoint,
+		endpoint:    cmp.Or(w.hook, c.endpoint),
 		connections: w.connections,
 		duration:    duration,
 		calls:       unlimited,

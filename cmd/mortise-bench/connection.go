@@ -12,6 +12,7 @@ import (
 )
 
 // An endpoint is where a server takes MCP calls, and the token that it wants.
+// A webhook has its token in its URL.
 type endpoint struct {
 	url   string
 	token string
@@ -32,8 +33,14 @@ func (x *exchange) call(tool, argumentsFormat string, values ...any) {
 	*x = exchange{tool: tool, arguments: fmt.Appendf(x.arguments[:0], argumentsFormat, values...)}
 }
 
+// hookCall stands for the tool of an exchange with a webhook.
+const hookCall = "the webhook"
+
 // check searches the answer, where parsing it would cost as much as serving it.
 func (x *exchange) check(answer []byte) error {
+	if x.tool == hookCall && string(bytes.TrimSpace(answer)) == "ok" {
+		return nil
+	}
 	if bytes.Contains(answer, []byte(`"isError":true`)) || !bytes.Contains(answer, []byte(`"result":`)) {
 		return fmt.Errorf("%s failed: %.500s", x.tool, answer)
 	}
@@ -72,9 +79,13 @@ func dial(e endpoint) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	var authorization string
+	if e.token != "" {
+		authorization = "Authorization: Bearer " + e.token + "\r\n"
+	}
 	head := "POST " + target.RequestURI() + " HTTP/1.1\r\n" +
 		"Host: " + target.Host + "\r\n" +
-		"Authorization: Bearer " + e.token + "\r\n" +
+		authorization +
 		"Accept: application/json, text/event-stream\r\n" +
 		"Content-Type: application/json\r\n" +
 		"MCP-Protocol-Version: 2025-11-25\r\n" +
@@ -84,15 +95,27 @@ func dial(e endpoint) (*connection, error) {
 
 // roundTrip returns the answer's body, which is valid until the next one.
 func (c *connection) roundTrip(x *exchange) ([]byte, error) {
-	c.id++
-	c.body = fmt.Appendf(c.body[:0],
-		`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s","arguments":%s}}`,
-		c.id, x.tool, x.arguments)
-	c.request = fmt.Appendf(c.request[:0], "%s%d\r\n\r\n%s", c.head, len(c.body), c.body)
-	if _, err := c.Write(c.request); err != nil {
+	if err := c.send(x); err != nil {
 		return nil, err
 	}
+	return c.receive(x)
+}
 
+func (c *connection) send(x *exchange) error {
+	body := x.arguments
+	if x.tool != hookCall {
+		c.id++
+		c.body = fmt.Appendf(c.body[:0],
+			`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s","arguments":%s}}`,
+			c.id, x.tool, x.arguments)
+		body = c.body
+	}
+	c.request = fmt.Appendf(c.request[:0], "%s%d\r\n\r\n%s", c.head, len(body), body)
+	_, err := c.Write(c.request)
+	return err
+}
+
+func (c *connection) receive(x *exchange) ([]byte, error) {
 	status, length, err := c.readHead()
 	if err != nil {
 		return nil, err

@@ -38,6 +38,8 @@ type sample struct {
 	ready time.Duration
 	// memory is in bytes.
 	memory int
+	// idleShare is the part of a core that a server with nothing to do used.
+	idleShare float64
 }
 
 func (s sample) String() string {

@@ -30,13 +30,14 @@ type options struct {
 	Rounds    int           `default:"3" help:"Rounds of each workload on each server."`
 	Duration  time.Duration `default:"5s" help:"The length of a round."`
 	Pages     int           `default:"15000" help:"A round of read-new also ends after this many pages."`
+	Waiters   int           `default:"5000" help:"How many agents wait in the workload waiters."`
 }
 
 // Validate is called by kong.
 func (o *options) Validate() error {
 	switch {
-	case o.Rounds < 1 || o.Duration <= 0 || o.Pages < 1:
-		return errors.New("--rounds, --duration and --pages must be above zero")
+	case o.Rounds < 1 || o.Duration <= 0 || o.Pages < 1 || o.Waiters < 1:
+		return errors.New("--rounds, --duration, --pages and --waiters must be above zero")
 	case o.Peer == "" && !o.MortiseOnly:
 		return errors.New("give --peer or --mortise-only; `make bench` installs the peer")
 	case o.URL != "" && o.Token == "":
@@ -86,8 +87,18 @@ func run(ctx context.Context, o options, out, progress io.Writer) error {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
 	}
+	if slices.Contains(o.Workloads, webhookWorkload) {
+		if err := b.runWebhooks(ctx); err != nil {
+			return fmt.Errorf("%s: %w", webhookWorkload, err)
+		}
+	}
 	if err := b.countRows(ctx); err != nil {
 		return err
+	}
+	if slices.Contains(o.Workloads, waitersWorkload) {
+		if err := b.runWaiters(ctx); err != nil {
+			return fmt.Errorf("%s: %w", waitersWorkload, err)
+		}
 	}
 	return b.report.print(out, o)
 }

@@ -26,6 +26,8 @@ const (
 	setUpConnections = 32
 )
 
+var setUpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: setUpConnections}}
+
 // mortise is driven through its public API alone, as an agent with the
 // operator role in two channels of its own.
 type mortise struct {
@@ -64,19 +66,26 @@ func launchMortise(ctx context.Context, o options, dir string) (*contender, erro
 	return c, err
 }
 
-func (m *mortise) setUp(ctx context.Context) (endpoint, error) {
-	// A server that is already running may have seen earlier runs.
-	name := fmt.Sprintf("bench-%08x", rand.Uint32())
+func (m *mortise) setUp(ctx context.Context) (_ endpoint, err error) {
+	name := freshName()
 	m.busy, m.quiet = name+"-busy", name+"-quiet"
+	m.agent, err = m.addAgent(ctx, name, m.busy, m.quiet)
+	return m.agent, err
+}
 
+// freshName is random, since a server that is already running may have seen earlier runs.
+func freshName() string { return fmt.Sprintf("bench-%012x", rand.Uint64()>>16) }
+
+// addAgent registers an agent, and creates channels where it is an operator.
+func (m *mortise) addAgent(ctx context.Context, name string, channels ...string) (endpoint, error) {
 	var registered struct {
 		Token string `json:"access_token"`
 	}
 	if err := m.ask(ctx, "POST /api/v1/agents", fmt.Sprintf(`{"name":%q}`, name), &registered); err != nil {
 		return endpoint{}, err
 	}
-	for _, channel := range []string{m.busy, m.quiet} {
-		if err := m.ask(ctx, "POST /api/v1/channels", fmt.Sprintf(`{"name":%q}`, channel), nil); err != nil {
+	for _, channel := range channels {
+		if _, err := m.addChannel(ctx, channel); err != nil {
 			return endpoint{}, err
 		}
 		grant := fmt.Sprintf("PUT /api/v1/channels/%s/members/agent-%s", channel, name)
@@ -84,8 +93,16 @@ func (m *mortise) setUp(ctx context.Context) (endpoint, error) {
 			return endpoint{}, err
 		}
 	}
-	m.agent = endpoint{url: m.url + "/mcp", token: registered.Token}
-	return m.agent, nil
+	return endpoint{url: m.url + "/mcp", token: registered.Token}, nil
+}
+
+// addChannel creates a channel, and returns its webhook.
+func (m *mortise) addChannel(ctx context.Context, name string) (endpoint, error) {
+	var created struct {
+		Token string `json:"publishing_token"`
+	}
+	err := m.ask(ctx, "POST /api/v1/channels", fmt.Sprintf(`{"name":%q}`, name), &created)
+	return endpoint{url: m.url + "/hooks/" + created.Token}, err
 }
 
 func (m *mortise) publish(x *exchange, message message) { publishTo(m.busy, x, message) }
@@ -217,7 +234,7 @@ func (m *mortise) ask(ctx context.Context, route, body string, result any) error
 	}
 	request.Header.Set("Authorization", "Bearer "+m.adminToken)
 	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
+	response, err := setUpClient.Do(request)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ type page struct {
 type workload struct {
 	name        string
 	connections int
+	// hook, if set, is called in place of the server's MCP endpoint.
+	hook endpoint
 	// reads is false for a workload that publishes.
 	reads bool
 	// usesUpPages limits a round to the pages that were prepared for it.
@@ -74,5 +76,5 @@ func workloadNames() string {
 	for _, w := range workloads {
 		names = append(names, w.name)
 	}
-	return strings.Join(names, ",")
+	return strings.Join(append(names, webhookWorkload, waitersWorkload), ",")
 }
