@@ -1,9 +1,16 @@
 package e2e
 
 import (
+	"crypto/tls"
+	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
+	"net/http/httptest"
 	"net/mail"
+	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,11 +35,20 @@ type postOffice struct {
 	offered, kept map[string][]*mail.Message
 }
 
-func openPostOffice(t *testing.T) *postOffice {
+// openPostOffice also returns the settings that make a server use it.
+func openPostOffice(t *testing.T, scheme string) (*postOffice, []string) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
+	}
+	env := []string{
+		fmt.Sprintf("MORTISE_SMTP_URL=%s://%s@%s", scheme, url.UserPassword(mailUser, mailPassword), listener.Addr()),
+		"MORTISE_MAIL_FROM=Mortise <mortise@example.test>",
+	}
+	if scheme == "smtps" {
+		config, rootsFile := loopbackCertificate(t)
+		listener, env = tls.NewListener(listener, config), append(env, "SSL_CERT_FILE="+rootsFile)
 	}
 	office := &postOffice{
 		Listener: listener,
@@ -46,7 +62,20 @@ func openPostOffice(t *testing.T) *postOffice {
 	server.AllowInsecureAuth = true
 	go func() { _ = server.Serve(office) }()
 	t.Cleanup(func() { _ = server.Close() })
-	return office
+	return office, env
+}
+
+// loopbackCertificate borrows httptest's, and names a file of roots that trusts it.
+func loopbackCertificate(t *testing.T) (_ *tls.Config, rootsFile string) {
+	t.Helper()
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	rootsFile = filepath.Join(t.TempDir(), "roots.pem")
+	roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})
+	if err := os.WriteFile(rootsFile, roots, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return &tls.Config{Certificates: lender.TLS.Certificates}, rootsFile
 }
 
 func (o *postOffice) Accept() (net.Conn, error) {

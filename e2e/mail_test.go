@@ -1,12 +1,10 @@
 package e2e
 
 import (
-	"fmt"
 	"io"
 	"mime"
 	"mime/quotedprintable"
 	"net/mail"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -55,16 +53,15 @@ func (r mailRoom) awaitRetrying(to addressee) string {
 	return row.Expect("kind", "mail").Expect("outcome", "retrying").Text("reason")
 }
 
-// The cases share a server, which is most of their cost.
+// The cases share a server, which is most of their cost. For the same reason
+// each database takes one of the two schemes.
 func TestMailGoesThroughTheOutbox(t *testing.T) {
 	t.Parallel()
+	schemes := map[testdb.Kind]string{testdb.SQLite: "smtps", testdb.Postgres: "smtp"}
 	testdb.EachKind(t, func(t *testing.T, kind testdb.Kind) {
 		t.Parallel()
-		office := openPostOffice(t)
-		s := testbed.Start(t, testbed.Options{DatabaseURL: kind.Create(t), Env: []string{
-			fmt.Sprintf("MORTISE_SMTP_URL=smtp://%s@%s", url.UserPassword(mailUser, mailPassword), office.Addr()),
-			"MORTISE_MAIL_FROM=Mortise <mortise@example.test>",
-		}})
+		office, env := openPostOffice(t, schemes[kind])
+		s := testbed.Start(t, testbed.Options{DatabaseURL: kind.Create(t), Env: env})
 		installCourier(t, s)
 		room := mailRoom{depot: newDepot(t, s), office: office}
 

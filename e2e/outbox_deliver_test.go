@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -48,9 +49,7 @@ func (d *depot) target(answer func(http.ResponseWriter, courierRequest)) *courie
 // register registers the target anew. Fields replace those of the body.
 func (d *depot) register(target *courierTarget, fields testbed.Args) *testbed.Reply {
 	body := testbed.Args{"url": target.url, "allow_private": true}
-	for name, value := range fields {
-		body[name] = value
-	}
+	maps.Copy(body, fields)
 	return d.server.Admin.Put("/action-targets/"+target.name, body)
 }
 
