@@ -179,7 +179,8 @@ func TestAWebhooksBadLinksAndActionsAreLeftOut(t *testing.T) {
 		}).With("unknown", "s3cret")).OK()
 		shown := hook.only().Expect("notification.actions", []any{}).
 			Expect("notification.links.#.url", []string{"https://example.com/runbook"})
-		if strings.Contains(shown.Body, "s3cret") || strings.ContainsAny(shown.Text("notification.title"), "\x1b\u202E") {
+		title := shown.Text("notification.title")
+		if strings.Contains(shown.Body, "s3cret") || strings.ContainsAny(title, "\x1b\u202E") {
 			t.Errorf("a reader is shown too much; %v", shown)
 		}
 		if note := shown.Text("activity.1.note"); !strings.Contains(note, "unregistered") {
@@ -210,11 +211,13 @@ func TestAWebhookTakesOnlyAPublishingTokenAndNeverRepeatsIt(t *testing.T) {
 			hook.Do(http.MethodGet, "/hooks/"+hook.token, nil).HasStatus(http.StatusMethodNotAllowed).Body +
 			hook.send(`{"text":`).Fails("invalid_argument", "malformed").HasStatus(http.StatusBadRequest).Body +
 			hook.send(`{"other":1}`).Fails("invalid_argument", "nothing to show").Body +
+			hook.send("["+strings.Repeat("{},", 100_001)).Fails("too_large", "100000 objects").Body +
 			hook.send(nil).Fails("invalid_argument", "empty").Body +
 			hook.with("Content-Encoding", "gzip").send("text").Fails("invalid_argument", "Content-Encoding").Body
 
 		other := s.Channel()
-		hook.Do(http.MethodPost, "/hooks/"+hook.token+"/?channel="+other, testbed.Args{"text": "a", "channel": other}).OK()
+		misdirected := testbed.Args{"text": "a", "channel": other}
+		hook.Do(http.MethodPost, "/hooks/"+hook.token+"/?channel="+other, misdirected).OK()
 		if strings.Contains(shown+hook.only().Body+s.Log(), hook.token) {
 			t.Error("the token is in an answer or in the log")
 		}

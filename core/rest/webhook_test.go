@@ -19,10 +19,12 @@ func pluginWithWebhook(name, path, argument string) *wire.Manifest {
 		InputSchema: []byte(`{"type":"object","properties":{"board":{"type":"string"},"body":{"type":"string"}}}`),
 	}
 	return &wire.Manifest{
-		Name:   name,
-		Kinds:  []*wire.ScopeKind{{Name: name, Roles: []string{"owner"}, PublisherRole: "owner"}},
-		Tools:  []*wire.Tool{tool},
-		Routes: []*wire.Route{{Method: http.MethodPost, Path: path, Tool: tool.Name, BodyArgument: argument, Webhook: true}},
+		Name:  name,
+		Kinds: []*wire.ScopeKind{{Name: name, Roles: []string{"owner"}, PublisherRole: "owner"}},
+		Tools: []*wire.Tool{tool},
+		Routes: []*wire.Route{
+			{Method: http.MethodPost, Path: path, Tool: tool.Name, BodyArgument: argument, Webhook: true},
+		},
 	}
 }
 

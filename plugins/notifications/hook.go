@@ -1,6 +1,8 @@
 package notifications
 
 import (
+	"errors"
+
 	"github.com/mortise/mortise/plugins/notifications/payload"
 	"github.com/mortise/mortise/sdk"
 )
@@ -16,9 +18,17 @@ type hookInput struct {
 
 func hook(tx *sdk.Tx, in hookInput) (struct{}, error) {
 	message, err := payload.Read(in.Body)
+	if errors.Is(err, payload.ErrTooLarge) {
+		return struct{}{}, sdk.Errorf(sdk.TooLarge, "%v", err)
+	}
 	if err != nil {
 		return struct{}{}, sdk.Errorf(sdk.InvalidArgument, "%v", err)
 	}
-	_, err = receive(tx, arrival{Channel: in.Channel, Card: cardOf(message), State: state(message.State), Lenient: true})
+	_, err = receive(tx, arrival{
+		Channel: in.Channel,
+		Card:    cardOf(message),
+		State:   state(message.State),
+		Lenient: true,
+	})
 	return struct{}{}, err
 }

@@ -37,7 +37,7 @@ func readActions(annotations []Pair) (actions []Action) {
 		case "context":
 			action.Context = p.Value
 		case "repeatable":
-			action.Repeatable = strings.EqualFold(p.Value, "true")
+			action.Repeatable = keyword(p.Value) == "true"
 		default:
 			action.Target = p.Value
 		}

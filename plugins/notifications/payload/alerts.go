@@ -34,7 +34,7 @@ func readAlerts(root gjson.Result) Message {
 		Key:      text(root, "groupKey"),
 		State:    firing,
 	}
-	status := strings.ToLower(text(root, "status"))
+	status := keyword(text(root, "status"))
 	if status == resolved || (status == "" && len(g.firing) == 0) {
 		m.State = resolved
 	}
@@ -54,7 +54,7 @@ func readGroup(root gjson.Result) group {
 	each(root.Get("alerts"), func(alert gjson.Result) {
 		switch {
 		case !alert.IsObject():
-		case strings.EqualFold(text(alert, "status"), resolved):
+		case keyword(text(alert, "status")) == resolved:
 			g.resolved = append(g.resolved, alert)
 		default:
 			g.firing = append(g.firing, alert)
@@ -97,9 +97,9 @@ func (g group) description() string {
 // severity is that of the worst alert that is firing, where one that states
 // none is a warning. A resolution has none, and so changes none.
 func (g group) severity() (worst string) {
+	shared := severityOfWord(find(g.labels, "severity"))
 	for _, alert := range g.firing {
-		stated := cmp.Or(text(alert, "labels.severity"), find(g.labels, "severity"))
-		worst = worse(worst, cmp.Or(severityOfWord(stated), warning))
+		worst = worse(worst, cmp.Or(severityOfWord(text(alert, "labels.severity")), shared, warning))
 	}
 	return worst
 }
@@ -175,7 +175,8 @@ func describe(alert gjson.Result, shared map[Pair]bool) string {
 		return slices.DeleteFunc(pairs(alert.Get(path)), func(p Pair) bool { return shared[p] })
 	}
 	annotations := own("annotations")
-	about := join(" ", "- ["+cmp.Or(text(alert, "status"), firing)+"]", spell(own("labels")), spell(own("values")))
+	status := cmp.Or(keyword(text(alert, "status")), firing)
+	about := join(" ", "- ["+status+"]", spell(own("labels")), spell(own("values")))
 	return join(": ", about, find(annotations, "summary"), find(annotations, "description"))
 }
 

@@ -48,6 +48,12 @@ const (
 	resolved = "resolved"
 )
 
+// maxObjects bounds memory, and leaves room for some 30,000 alerts.
+const maxObjects = 100_000
+
+// ErrTooLarge refuses JSON that would take far more memory than its length.
+var ErrTooLarge = fmt.Errorf("the JSON is over the limit of %d objects", maxObjects)
+
 var (
 	errEmpty   = errors.New("the body is empty; send text, or a sender's JSON")
 	errNothing = errors.New("the JSON has nothing to show; it must be an object with text, blocks, " +
@@ -55,9 +61,11 @@ var (
 
 	// opensJSON tells a list from text such as "[ERROR] disk full".
 	opensJSON = regexp.MustCompile(`^(\{|\[\s*(\{|\]$))`)
-	// quoted matches a JSON string, even one that holds a line break.
-	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
-	// escapeBreaks mends the text that a shell script pastes into its JSON.
+	// pasted matches JSON under a code fence or lines of comment.
+	pasted = regexp.MustCompile("(?s)^(?:(?:```|//)[^\n]*\n)+\\s*(\\{.*\\})\\s*(?:```)?$")
+	// looseValue matches a string, even one that holds a line break, and the
+	// numbers that Python writes and JSON lacks.
+	looseValue   = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 	escapeBreaks = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`, "\x1b", `\u001b`)
 )
 
@@ -72,8 +80,23 @@ func Read(body string) (Message, error) {
 	case body == "":
 		return Message{}, errEmpty
 	case !opensJSON.MatchString(body):
-		return Message{Summary: clean(body)}, nil
+		return readText(body)
+	default:
+		return readJSON(body)
 	}
+}
+
+// readText does not show as text what is a payload in disguise.
+func readText(body string) (Message, error) {
+	if inner := pasted.FindStringSubmatch(body); inner != nil {
+		if message, err := readJSON(inner[1]); err == nil {
+			return message, nil
+		}
+	}
+	return Message{Summary: withoutActionLines(clean(body))}, nil
+}
+
+func readJSON(body string) (Message, error) {
 	root, err := parse(body)
 	if err != nil {
 		return Message{}, err
@@ -98,13 +121,24 @@ func unquote(body string) string {
 }
 
 func parse(body string) (gjson.Result, error) {
+	if strings.Count(body, "{") > maxObjects {
+		return gjson.Result{}, ErrTooLarge
+	}
 	if err := checkJSON(body); err != nil {
-		body = quoted.ReplaceAllStringFunc(body, escapeBreaks.Replace)
+		body = looseValue.ReplaceAllStringFunc(body, mend)
 		if checkJSON(body) != nil {
 			return gjson.Result{}, err
 		}
 	}
 	return gjson.Parse(body), nil
+}
+
+// mend makes a JSON string of what a script wrote with no escaping.
+func mend(value string) string {
+	if value[0] != '"' {
+		return `"` + value + `"`
+	}
+	return escapeBreaks.Replace(value)
 }
 
 func checkJSON(body string) error {

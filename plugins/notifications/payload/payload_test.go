@@ -27,14 +27,20 @@ func TestWrappingsOfOneMessageReadAlike(t *testing.T) {
 		"--b\r\nContent-Disposition: form-data; name=\"payload\"\r\n\r\n" + message + "\r\n--b--\r\n",
 		fmt.Sprintf("%q", message),
 		"{\"text\":\"C++ & 100%\r\ndone\", \"unknown\":[{}], \"attachments\":7}",
+		`{"text":"C++ & 100%\ndone","ts":NaN,"load":-Infinity}`,
+		"```json\n" + message + "\n```",
+		"// exported\n" + message,
 		"C++ & 100%\r\ndone\r\n",
+		"C++ & 100%\rdone",
 	} {
 		expect(t, body, Message{Summary: "C++ & 100%\ndone"})
 	}
 }
 
 func TestTextThatResemblesMarkupStaysText(t *testing.T) {
-	for _, body := range []string{"[ERROR] disk full", "[1/2] copied", `"db" is down`, "42", "bad payload=x", "&lt;"} {
+	for _, body := range []string{
+		"[ERROR] disk full", "[1/2] copied", `"db" is down`, "42", "bad payload=x", "&lt;", "```\n{log}\n```",
+	} {
 		expect(t, body, Message{Summary: body})
 	}
 	expect(t, `{"text":"a < b > c <script> &amp;lt;"}`, Message{Summary: "a < b > c <script> &lt;"})
@@ -92,7 +98,8 @@ func TestBlocksGiveAllThatTheyShow(t *testing.T) {
 			{"type":"text","text":"see "},{"type":"link","url":"https://a.example","text":"logs"}]}]}]},
 		{"type":"table","rows":[[{"type":"raw_text","text":"db"},{"type":"raw_text","text":"up"}]]},
 		{"type":"actions","elements":[
-			{"type":"button","text":{"type":"plain_text","text":"Open"},"url":"https://b.example","value":"secret"}]}]}`,
+			{"type":"button","text":{"type":"plain_text","text":"Open"},
+			 "url":"https://b.example","value":"secret"}]}]}`,
 		Message{
 			Title:   "Deploy",
 			Summary: "a > b\n7\nbare\n\nby Ann\n\n- see logs\n\ndb | up",
@@ -103,7 +110,7 @@ func TestBlocksGiveAllThatTheyShow(t *testing.T) {
 func TestColoursGiveSeverities(t *testing.T) {
 	for colour, want := range map[string]string{
 		"danger": critical, "#D63232": critical, "E01E5A": critical, "warning": warning, "#FF8000": warning,
-		"#ff0": warning, "Good": success, "#36a64f": success, "#439FE0": "", "#ccc": "", "é1": "",
+		"#ff0": warning, "Ｇood.": success, "#36a64f": success, "#439FE0": "", "#ccc": "", "é1": "",
 	} {
 		if got := severityOfColour(colour); got != want {
 			t.Errorf("%s is %q, want %q", colour, got, want)
@@ -115,7 +122,11 @@ func TestASlackTitleWithAStatusIsAnAlert(t *testing.T) {
 	const body = `{"attachments":[{"title":%q,"color":"danger","text":"a\n - mortise_action_go_context = secret",
 		"fields":[{"title":"mortise_action_go","value":"pager"},{"title":"mortise_action_go_context","value":"secret"},
 		{"title":"mortise_action_unset","value":""}]}]}`
-	want := Message{Summary: "a", Key: "Down (db)", Actions: []Action{{Label: "go", Target: "pager", Context: "secret"}}}
+	want := Message{
+		Summary: "a",
+		Key:     "Down (db)",
+		Actions: []Action{{Label: "go", Target: "pager", Context: "secret"}},
+	}
 	for _, want.Title = range []string{"[FIRING:12] Down (db)", "[FIRING:1, RESOLVED:2] Down  (db)"} {
 		want.State, want.Severity = firing, critical
 		expect(t, fmt.Sprintf(body, want.Title), want)
@@ -144,7 +155,7 @@ func TestGrafanasAlertGivesValuesAndLinksButNotItsMessage(t *testing.T) {
 }
 
 func TestAGroupOffersOnlyTheActionsThatItsFiringAlertsShare(t *testing.T) {
-	const alert = `{"status":%q,"labels":{"alertname":"Down","host":%q,"severity":%q},"annotations":{
+	const alert = `{"status":%q,"labels":{"severity":%[3]q,"host":%[2]q,"alertname":"Down"},"annotations":{
 		"mortise_action_page":"pager","mortise_action_restart":"ops","mortise_action_restart_context":%[2]q}}`
 	expect(t, `{"status":"firing","groupKey":"k","truncatedAlerts":4,"commonLabels":{"alertname":"Down"},"alerts":[`+
 		fmt.Sprintf(alert, resolved, "a", "critical")+","+fmt.Sprintf(alert, firing, "b", "info")+","+

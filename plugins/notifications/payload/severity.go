@@ -25,7 +25,7 @@ var severityWords = map[string]string{
 	"info": info, "low": info, "none": info, "notice": info,
 }
 
-func severityOfWord(word string) string { return severityWords[strings.ToLower(word)] }
+func severityOfWord(word string) string { return severityWords[keyword(word)] }
 
 func worse(a, b string) string {
 	if slices.Index(risingSeverities, b) > slices.Index(risingSeverities, a) {

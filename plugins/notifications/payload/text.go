@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 )
 
 // text returns an object's member as text, without the space around it.
@@ -29,7 +30,13 @@ func scalar(value gjson.Result) string {
 func clean(s string) string {
 	s = strings.ToValidUTF8(s, "\uFFFD")
 	s = strings.ReplaceAll(s, "\x00", "\uFFFD")
-	return strings.ReplaceAll(s, "\r\n", "\n")
+	s = strings.ReplaceAll(s, "\r\n", "\n")
+	return strings.ReplaceAll(s, "\r", "\n")
+}
+
+// keyword folds the ways in which people type a fixed word.
+func keyword(typed string) string {
+	return strings.TrimSuffix(strings.ToLower(norm.NFKC.String(typed)), ".")
 }
 
 // each visits a list's elements. Anything else counts as a list of one.
@@ -44,7 +51,8 @@ func each(list gjson.Result, visit func(gjson.Result)) {
 	})
 }
 
-// pairs returns an object's members that hold text, in their order.
+// pairs returns an object's members that hold text, sorted, since some senders
+// change their order from one repeat to the next.
 func pairs(object gjson.Result) (all []Pair) {
 	if !object.IsObject() {
 		return nil
@@ -55,7 +63,8 @@ func pairs(object gjson.Result) (all []Pair) {
 		}
 		return true
 	})
-	return all
+	slices.SortStableFunc(all, func(a, b Pair) int { return strings.Compare(a.Label, b.Label) })
+	return slices.CompactFunc(all, func(a, b Pair) bool { return a.Label == b.Label })
 }
 
 // join leaves out the parts that are empty.
