@@ -14,7 +14,8 @@ import (
 func TestAnActionIsSentOnceAndJoinsTheActivityAndTheRun(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		room, target := newChatRoom(s), newActionTarget(t, s, answerRestarted)
-		id, run := room.offer(target.action().With("context", testbed.Args{"pid": 9007199254740993})), startRun(room.agent)
+		id := room.offer(target.action().With("context", testbed.Args{"pid": 9007199254740993}))
+		run := startRun(room.agent)
 		room.person.Get("/notifications/"+id).OK().Expect("notification.actions",
 			[]testbed.Args{target.action().With("index", 0).With("status", "ready")})
 

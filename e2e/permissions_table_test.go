@@ -58,7 +58,8 @@ func (w *permissionWorld) channelRows() []permissionRow {
 	member := testbed.Args{"channel": w.channel, "username": w.someAgent.Username}
 	in := testbed.Args{"channel": w.channel}
 	someToken := func(*testbed.Caller) string {
-		return w.server.Admin.Post("/channels/"+w.channel+"/tokens", testbed.Args{"name": "spare"}).OK().Text("token.id")
+		added := w.server.Admin.Post("/channels/"+w.channel+"/tokens", testbed.Args{"name": "spare"})
+		return added.OK().Text("token.id")
 	}
 	return []permissionRow{
 		{tool: "channels.list.v1", rule: forAnybody, route: "GET /channels", resource: "mortise://channels"},

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/mortise/mortise/sdk"
-	"github.com/mortise/mortise/sdk/wire"
 )
 
 const (
@@ -53,7 +52,7 @@ func (v *vetting) links(given []link) []link {
 func (v *vetting) newActions(given []action, existing []button) (added []action) {
 	unmatched := sdk.Map(existing, func(b button) string { return b.Label })
 	for i, a := range given {
-		a.Target = wire.FoldName(a.Target)
+		a.Target = strings.ToLower(strings.TrimSpace(a.Target))
 		found, match := v.flawOf(a), slices.Index(unmatched, a.Label)
 		switch {
 		case found != flaw{}:
