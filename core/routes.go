@@ -22,8 +22,14 @@ func (s *Server) routes() http.Handler {
 	for _, path := range []string{"/mcp", "/mcp/{$}", "/api/mcp", "/api/mcp/{$}"} {
 		mux.Handle(path, mcpDoor)
 	}
-	mux.Handle("/api/v1/", rest.New(s.pipeline, s.site, version, log))
-	mux.Handle("/hooks/", rest.NewWebhooks(s.pipeline, s.site))
+	for root, door := range map[string]http.Handler{
+		"/api/v1": rest.New(s.pipeline, s.site, version, log),
+		"/hooks":  rest.NewWebhooks(s.pipeline, s.site),
+	} {
+		// Without the first, the mux would redirect to a path that lacks the prefix.
+		mux.Handle(root, door)
+		mux.Handle(root+"/", door)
+	}
 	mux.Handle(console.OIDCPath, console.NewOIDC(s.outsideSignIn(), s.site, log))
 	oauth.Mount(mux, s.pipeline, s.site, s.config.OAuthIssuer)
 	mux.HandleFunc("GET /healthz", alive)

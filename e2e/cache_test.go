@@ -25,7 +25,8 @@ func TestACachedAnswerEqualsAFreshOne(t *testing.T) {
 
 		for step := range 90 {
 			channel, reader := channels[random.IntN(2)], readers[random.IntN(2)]
-			admin, member := first.Admin.On(nodes[random.IntN(len(nodes))]), "/channels/"+channel+"/members/"+reader.Username
+			admin := first.Admin.On(nodes[random.IntN(len(nodes))])
+			member := "/channels/" + channel + "/members/" + reader.Username
 			text := testbed.Args{"channel": channel, "text": fmt.Sprint("word ", step)}
 			switch random.IntN(6) {
 			case 0:

@@ -74,3 +74,20 @@ func TestANewDatabaseKeepsTheTokenOfTheOldOne(t *testing.T) {
 		t.Error("the earlier token has changed")
 	}
 }
+
+func TestAWebhookRefusesTheGatewaysHeader(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		created := s.Admin.Post("/channels", testbed.Args{"name": testbed.Name("alerts")}).OK()
+		hook := "/hooks/" + created.Text("publishing_token")
+		s.Nobody().With("X-Switchboard-OAuth-Subject", "x").Do("POST", hook, "disk full").HasStatus(401)
+		s.Nobody().Do("POST", hook, "disk full").HasStatus(200)
+	})
+}
+
+func TestAnUncleanPathIsRefusedAndNotRedirected(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		for _, path := range []string{"//sign-in", "/api/v1/channels//messages", "/api/v1/x/../me", "/api/v1", "/hooks"} {
+			s.Admin.Do("GET", path, nil).Fails(fault.NotFound)
+		}
+	})
+}

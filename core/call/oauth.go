@@ -30,7 +30,7 @@ type oauthState struct {
 func newOAuthState() oauthState {
 	documents, _ := lru.New[string, keptDocument](256) // It refuses only a size below one.
 	return oauthState{
-		registrationsFrom: NewBuckets(100, 10*time.Minute),
+		registrationsFrom: NewBuckets(100, time.Hour),
 		registrations:     NewBuckets(1000, time.Hour),
 		fetchesFor:        NewBuckets(30, time.Minute),
 		exchangesBy:       NewBuckets(60, time.Minute),

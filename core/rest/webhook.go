@@ -42,7 +42,9 @@ func (d *door) callWebhook(w http.ResponseWriter, r *http.Request) error {
 		return fault.New(fault.Unauthenticated, "a webhook's path must end in a publishing token, "+
 			"which starts with %s_", identity.ClassPublishing)
 	}
-	caller, err := d.pipeline.Authenticate(r.Context(), identity.Presented{Door: identity.DoorREST, Token: token})
+	presented := d.site.Present(r, identity.DoorREST)
+	presented.Token = token
+	caller, err := d.pipeline.Authenticate(r.Context(), presented)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"path"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,12 +27,12 @@ func (s *Site) Guard(next http.Handler) http.Handler {
 	stripped := http.StripPrefix(s.prefix, checked)
 	root := s.Path("/")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch path := r.URL.EscapedPath(); {
-		case path == s.prefix:
+		switch escaped := r.URL.EscapedPath(); {
+		case escaped == s.prefix:
 			withSlash := r.Clone(r.Context())
 			withSlash.URL.Path = root
 			stripped.ServeHTTP(w, withSlash)
-		case strings.HasPrefix(path, root):
+		case strings.HasPrefix(escaped, root):
 			stripped.ServeHTTP(w, r)
 		default:
 			checked.ServeHTTP(w, r)
@@ -43,6 +44,11 @@ func (s *Site) admit(r *http.Request) error {
 	// An orchestrator probes whatever address it gave the process.
 	if r.URL.Path == "/healthz" || r.URL.Path == "/readyz" {
 		return nil
+	}
+	// A router would redirect to the clean path, without the prefix, and an empty
+	// segment is more often a variable that was left out than a slip.
+	if escaped := r.URL.EscapedPath(); escaped != "/" && path.Clean(escaped) != strings.TrimSuffix(escaped, "/") {
+		return fault.New(fault.NotFound, "the path has an empty segment, as from a doubled slash, or one of dots")
 	}
 	if !s.knowsHost(r.Host) {
 		return fault.New(fault.Forbidden,
