@@ -64,8 +64,7 @@ func (j *journal) write(line []byte) {
 		j.dropped.Add(1)
 		return
 	}
-	// The line is a value and not the message, so it cannot pass for the core's.
-	fields := []any{"line", printable(string(line))}
+	fields := fieldsOf(line)
 	if dropped := j.dropped.Swap(0); dropped > 0 {
 		fields = append(fields, "lines_dropped", dropped)
 	}
