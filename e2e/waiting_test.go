@@ -120,6 +120,18 @@ func TestWaitThatRunsOutGivesACursorThatSkipsNothing(t *testing.T) {
 	})
 }
 
+func TestAFeedWaitsWhateverElseItsHandlerLooksUp(t *testing.T) {
+	courierPool.Each(t, func(t *testing.T, s *testbed.Server) {
+		d := newDepot(t, s)
+		d.add(testbed.Args{"text": "past"})
+		args, began := testbed.Args{"after": "now", "wait_seconds": 1, "look_up": true}, time.Now()
+		d.agent.Call("courier.watch.v1", args).OK().Expect("items.#", 0)
+		if waited := time.Since(began); waited < time.Second {
+			t.Errorf("it waited only %v", waited)
+		}
+	})
+}
+
 // followWaiting checks that a reader who waits from "now" on hears of each of
 // many concurrent notes once.
 func (d *depot) followWaiting(reader *testbed.Caller, writer func(i int) *testbed.Caller) {

@@ -177,8 +177,8 @@ type FeedOption struct{}
 
 // Feed lets a collection be read in order of change, with [Range.Changes].
 //
-// It gives a query the argument wait_seconds. While the query's ranges in
-// rising order all come up empty, the core waits for news and runs it again.
+// It gives a query the argument wait_seconds. While each [Range.Page] that it
+// reads in rising order is empty, the core waits for news and runs it again.
 func Feed() FeedOption { return FeedOption{} }
 
 func (FeedOption) applyToCollection(c *wire.Collection) { c.Feed = true }

@@ -20,6 +20,7 @@ type Range[T any] struct {
 	filters    []filter
 	descending bool
 	changes    bool
+	lookup     bool
 	expand     []string
 }
 
@@ -101,6 +102,7 @@ func (r Range[T]) Page(tx *Tx, paging Paging) (Page[*T], error) {
 
 // First returns the first record, or nil if there is none.
 func (r Range[T]) First(tx *Tx) (*T, error) {
+	r.lookup = true
 	page, err := r.Page(tx, Forward{Limit: 1})
 	if err != nil || len(page.Items) == 0 {
 		return nil, err
@@ -110,6 +112,7 @@ func (r Range[T]) First(tx *Tx) (*T, error) {
 
 // All reads page after page to the end. It is for ranges known to be short.
 func (r Range[T]) All(tx *Tx) ([]*T, error) {
+	r.lookup = true
 	var all []*T
 	for next := (Forward{Limit: maxPage}); ; {
 		page, err := r.Page(tx, next)
@@ -157,5 +160,6 @@ func (r Range[T]) toWire(paging *wire.Paging, countUpTo uint32) (*wire.Read, err
 		Paging:     paging,
 		Expand:     r.expand,
 		CountUpTo:  countUpTo,
+		Lookup:     r.lookup,
 	}}}, nil
 }

@@ -46,7 +46,7 @@ func (s *Session) Range(ctx context.Context, c *Collection, w *wire.Range) (page
 	for i := 0; i < len(page.Items) && err == nil && s.draft.Entry.Tool != ""; i++ {
 		_, err = s.reveal(ctx, page.Items[i], nil)
 	}
-	if p.resumable() {
+	if p.resumable() && !w.Lookup {
 		s.feeds, s.news = s.feeds+1, s.news+len(page.Items)
 	}
 	page.NextCursor = p.nextCursor(page)

@@ -34,7 +34,7 @@ type Session struct {
 
 	// Horizon is the position that the cursor "now" stands for.
 	Horizon int64
-	// feeds counts the ranges read that can be resumed, and news their records.
+	// feeds counts the pages read that the caller can resume, and news their records.
 	feeds, news int
 }
 

@@ -1936,7 +1936,11 @@ type Call struct {
 	// Set in the follow-up of a Deliver.
 	Delivery *Delivery `protobuf:"bytes,10,opt,name=delivery,proto3" json:"delivery,omitempty"`
 	// For an external mutation to pass on. Repeats of the call have the same one.
-	ExternalKey   string `protobuf:"bytes,11,opt,name=external_key,json=externalKey,proto3" json:"external_key,omitempty"`
+	ExternalKey string `protobuf:"bytes,11,opt,name=external_key,json=externalKey,proto3" json:"external_key,omitempty"`
+	// The W3C trace context of the handler's span, to pass on to other systems.
+	// Both are empty unless the core exports traces.
+	Traceparent   string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Tracestate    string `protobuf:"bytes,13,opt,name=tracestate,proto3" json:"tracestate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2044,6 +2048,20 @@ func (x *Call) GetDelivery() *Delivery {
 func (x *Call) GetExternalKey() string {
 	if x != nil {
 		return x.ExternalKey
+	}
+	return ""
+}
+
+func (x *Call) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *Call) GetTracestate() string {
+	if x != nil {
+		return x.Tracestate
 	}
 	return ""
 }
@@ -3208,7 +3226,9 @@ type Range struct {
 	Paging  *Paging  `protobuf:"bytes,9,opt,name=paging,proto3" json:"paging,omitempty"`
 	Expand  []string `protobuf:"bytes,10,rep,name=expand,proto3" json:"expand,omitempty"`
 	// If set, the answer is only a count that stops here (at most 10,000).
-	CountUpTo     uint32 `protobuf:"varint,11,opt,name=count_up_to,json=countUpTo,proto3" json:"count_up_to,omitempty"`
+	CountUpTo uint32 `protobuf:"varint,11,opt,name=count_up_to,json=countUpTo,proto3" json:"count_up_to,omitempty"`
+	// The records are only looked up, so they are no news to a feed that waits.
+	Lookup        bool `protobuf:"varint,12,opt,name=lookup,proto3" json:"lookup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3318,6 +3338,13 @@ func (x *Range) GetCountUpTo() uint32 {
 		return x.CountUpTo
 	}
 	return 0
+}
+
+func (x *Range) GetLookup() bool {
+	if x != nil {
+		return x.Lookup
+	}
+	return false
 }
 
 // A Filter tests a field, or one of id, author, run_id, position, created_at
@@ -6297,7 +6324,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04tool\x18\x03 \x01(\tR\x04tool\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\rR\x06status\x12#\n" +
 	"\rbody_argument\x18\x05 \x01(\tR\fbodyArgument\x12\x18\n" +
-	"\awebhook\x18\x06 \x01(\bR\awebhook\"\xb6\x03\n" +
+	"\awebhook\x18\x06 \x01(\bR\awebhook\"\xf8\x03\n" +
 	"\x04Call\x12\x12\n" +
 	"\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n" +
 	"\targuments\x18\x02 \x01(\fR\targuments\x124\n" +
@@ -6310,7 +6337,11 @@ const file_plugin_proto_rawDesc = "" +
 	"\rrecord_author\x18\t \x01(\v2\x1c.mortise.plugin.v1.PrincipalR\frecordAuthor\x127\n" +
 	"\bdelivery\x18\n" +
 	" \x01(\v2\x1b.mortise.plugin.v1.DeliveryR\bdelivery\x12!\n" +
-	"\fexternal_key\x18\v \x01(\tR\vexternalKey\"\x89\x01\n" +
+	"\fexternal_key\x18\v \x01(\tR\vexternalKey\x12 \n" +
+	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12\x1e\n" +
+	"\n" +
+	"tracestate\x18\r \x01(\tR\n" +
+	"tracestate\"\x89\x01\n" +
 	"\bDelivery\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aoutcome\x18\x02 \x01(\tR\aoutcome\x12\x1f\n" +
@@ -6409,7 +6440,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x03Key\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\tR\x05index\x12\x19\n" +
 	"\bscope_id\x18\x02 \x01(\tR\ascopeId\x12\x16\n" +
-	"\x06values\x18\x03 \x03(\fR\x06values\"\xde\x02\n" +
+	"\x06values\x18\x03 \x03(\fR\x06values\"\xf6\x02\n" +
 	"\x05Range\x12\x1e\n" +
 	"\n" +
 	"collection\x18\x01 \x01(\tR\n" +
@@ -6426,7 +6457,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06paging\x18\t \x01(\v2\x19.mortise.plugin.v1.PagingR\x06paging\x12\x16\n" +
 	"\x06expand\x18\n" +
 	" \x03(\tR\x06expand\x12\x1e\n" +
-	"\vcount_up_to\x18\v \x01(\rR\tcountUpTo\"m\n" +
+	"\vcount_up_to\x18\v \x01(\rR\tcountUpTo\x12\x16\n" +
+	"\x06lookup\x18\f \x01(\bR\x06lookup\"m\n" +
 	"\x06Filter\x12\x14\n" +
 	"\x05field\x18\x01 \x01(\tR\x05field\x127\n" +
 	"\boperator\x18\x02 \x01(\x0e2\x1b.mortise.plugin.v1.OperatorR\boperator\x12\x14\n" +

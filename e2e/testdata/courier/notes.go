@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -58,10 +59,18 @@ func edit(tx *sdk.Tx, in editInput) (done, error) {
 type watchInput struct {
 	Channel sdk.Scope `json:"channel,omitzero"`
 	Trace   string    `json:"trace,omitzero" jsonschema:"A directory that gets a file after each reading"`
+	LookUp  bool      `json:"look_up,omitzero" jsonschema:"Also read the notes with First and All"`
 	sdk.Forward
 }
 
 func watch(tx *sdk.Tx, in watchInput) (sdk.Page[*note], error) {
+	if in.LookUp {
+		_, errFirst := notes.In(in.Channel).First(tx)
+		_, errAll := notes.In(in.Channel).All(tx)
+		if err := errors.Join(errFirst, errAll); err != nil {
+			return sdk.Page[*note]{}, err
+		}
+	}
 	page, err := notes.In(in.Channel).Changes().Page(tx, in.Forward)
 	if err != nil || in.Trace == "" {
 		return page, err
