@@ -73,15 +73,17 @@ linters:
           deny:
             - pkg: github.com/mortise/mortise
               desc: a plugin imports package sdk and nothing else of Mortise
-        # The SDK is the only public API, and brings none of the server along.
+        # The SDK is the only public API, and only sdktest brings the server along.
         sdk:
           list-mode: lax
           files:
             - "${config-path}/sdk/**"
+            - "!${config-path}/sdk/sdktest/*.go"
             - "!$test"
           allow:
             - github.com/mortise/mortise/internal/inert
             - github.com/mortise/mortise/internal/infer
+            - github.com/mortise/mortise/internal/rehearsal
             - github.com/mortise/mortise/sdk
           deny:
             - pkg: github.com/mortise/mortise

@@ -34,7 +34,7 @@ var exactNumbers = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *js
 	return errors.ErrUnsupported // leaves the rest to the default decoding
 }))
 
-var asStored = json.JoinOptions(inUTC, json.OmitZeroStructFields(true))
+var asStored = json.JoinOptions(inUTC, json.OmitZeroStructFields(true), json.Deterministic(true))
 
 // decodeArguments fills a handler's input. Arguments that fit the schema can
 // still fail here, such as a malformed time, and that is the caller's mistake.

@@ -38,6 +38,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/mortise/mortise/internal/rehearsal"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -95,7 +96,7 @@ func (p *Plugin) Serve() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	wire.Serve(server)
+	wire.Serve(rehearsal.Around(server))
 }
 
 // Check returns the mistakes that would stop [Plugin.Serve].
