@@ -174,34 +174,40 @@ func TestAuditLeadsToARunsTimeline(t *testing.T) {
 	b.Fill("State", "completed").Click("Filter").Shows("No runs to show")
 }
 
+const (
+	hostileMarkup = `"><script>throw 1</script><img src=x onerror=alert(1)>[a](javascript:alert(1))`
+	hostileText   = hostileMarkup + "\u202egpj.exe"
+	renderedText  = hostileMarkup + "\ufffdgpj.exe"
+)
+
+func requireInert(t *testing.T, b *testbed.Browser) {
+	t.Helper()
+	b.Shows(renderedText).Lacks("\u202e")
+	const injected = `document.querySelectorAll('main img, main script:not([src]), [href^="javascript:"]').length`
+	if count := testbed.Perform(b, chromedp.Evaluate[int](injected)); count > 0 {
+		t.Errorf("%s has %d elements that came from text", b.URL(), count)
+	}
+}
+
 func TestHostileTextStaysText(t *testing.T) {
-	const (
-		markup   = `"><script>throw 1</script><img src=x onerror=alert(1)>[a](javascript:alert(1))`
-		hostile  = markup + "\u202egpj.exe"
-		rendered = markup + "\ufffdgpj.exe"
-	)
 	s := consoleServer(t)
-	described := testbed.Args{"display_name": hostile, "description": hostile}
-	b, person := browseAs(t, s, testbed.Args{"is_admin": true, "display_name": hostile})
+	described := testbed.Args{"display_name": hostileText, "description": hostileText}
+	b, person := browseAs(t, s, testbed.Args{"is_admin": true, "display_name": hostileText})
 	agent, channel := s.Agent(described), s.Channel(described)
 	s.Grant(channel, agent, "viewer")
-	run := agent.Mutate("runs.start.v1", testbed.Args{"purpose": hostile}).Text("run_id")
-	agent.Mutate("runs.record.v1", testbed.Args{"run_id": run, "summary": hostile}).OK()
-	person.Post("/tokens", testbed.Args{"name": hostile}).OK()
+	run := agent.Mutate("runs.start.v1", testbed.Args{"purpose": hostileText}).Text("run_id")
+	agent.Mutate("runs.record.v1", testbed.Args{"run_id": run, "summary": hostileText}).OK()
+	person.Post("/tokens", testbed.Args{"name": hostileText}).OK()
 
 	for _, path := range []string{
 		"/automation/agents", "/automation/agents/" + agent.Name, "/automation/runs", "/automation/runs/" + run,
 		"/channels", "/channels/" + channel, "/users", "/users/" + person.Username,
 		"/audit?run_id=" + run, "/settings/tokens",
 	} {
-		b.Open(s.URL() + path).Shows(rendered).Lacks("\u202e")
-		const injected = `document.querySelectorAll('main img, main script, [href^="javascript:"]').length`
-		if count := testbed.Perform(b, chromedp.Evaluate[int](injected)); count > 0 {
-			t.Errorf("%s has %d elements that came from text", path, count)
-		}
+		requireInert(t, b.Open(s.URL()+path))
 	}
-	b.Click("Revoke " + rendered).Shows(rendered)
-	b.Open(s.URL() + "/audit?principal=" + url.QueryEscape(hostile)).Shows("<script>").Lacks("\u202e")
+	b.Click("Revoke " + renderedText).Shows(renderedText)
+	b.Open(s.URL() + "/audit?principal=" + url.QueryEscape(hostileText)).Shows("<script>").Lacks("\u202e")
 }
 
 func TestPhoneReachesPagesThroughTheMenu(t *testing.T) {

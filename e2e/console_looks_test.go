@@ -29,14 +29,21 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	b := testbed.NewBrowser(t)
 	inspectPage(t, b.Open(s.URL()+"/sign-in"), "sign-in")
 	inspectPage(t, b.SignIn(s, "ada").Click("Agents"), "no-agents")
+	inspectPage(t, b.Click("Inbox"), "no-alerts")
 
-	run := stageTeam(s, ada)
+	run, triage := stageTeam(s, ada)
+	alert := stageAlerts(t, s, triage)
 	app := (&oauthApp{t: t, server: s, browser: s.SignIn("ada", testbed.Password)}).
 		registered(testbed.Args{"client_name": "Quill", "redirect_uris": []string{oauthCallback}})
 	app.signIn("read_only=on")
 	for name, path := range map[string]string{
 		"consent":      app.authorizePath(),
 		"connect":      "/",
+		"inbox":        "/inbox",
+		"notification": "/inbox/" + alert,
+		"publishing":   "/channels/incidents/tokens",
+		"targets":      "/automation/targets",
+		"deliveries":   "/automation/failed-deliveries",
 		"channels":     "/channels",
 		"channel":      "/channels/incidents",
 		"agents":       "/automation/agents",
@@ -54,10 +61,13 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	}
 	inspectPage(t, b.Open(s.URL()+"/automation/agents/triage").Click("Replace token"), "question")
 	inspectPage(t, b.Click("Replace token"), "secret")
+	inspectPage(t, b.Open(s.URL()+"/channels/incidents/tokens").Fill("Name", "grafana").Click("Add"), "webhook")
+	b.Click("Inbox").Click("Run Roll back for Checkout is failing for 7% of customers")
+	inspectPage(t, b.Click("Run action"), "outcome")
 }
 
-// stageTeam fills a server as a small team would, and returns a run's id.
-func stageTeam(s *testbed.Server, ada *testbed.Caller) (run string) {
+// stageTeam fills a server as a small team would, and returns a run's id and its agent.
+func stageTeam(s *testbed.Server, ada *testbed.Caller) (run string, triage *testbed.Caller) {
 	mateo := testbed.Args{"username": "mateo", "display_name": "Mateo Lindqvist", "email": "mateo@example.com"}
 	ada.Post("/users", mateo).OK()
 	ada.Post("/users", testbed.Args{"username": "yuki", "display_name": "Yuki Tan"}).OK()
@@ -70,7 +80,7 @@ func stageTeam(s *testbed.Server, ada *testbed.Caller) (run string) {
 	register := func(name, title, description string) *testbed.Caller {
 		return s.Agent(testbed.Args{"name": name, "display_name": title, "description": description, "owner": "ada"})
 	}
-	triage := register("triage", "Triage", "Takes a first look at every alert.")
+	triage = register("triage", "Triage", "Takes a first look at every alert.")
 	scribe := register("release-notes", "Release notes", "Drafts the notes of each release.")
 	ada.Post("/agents/"+register("backfill", "Backfill", "").Name+"/revoke", nil).OK()
 	s.Grant("incidents", triage, "operator")
@@ -90,7 +100,57 @@ func stageTeam(s *testbed.Server, ada *testbed.Caller) (run string) {
 	triage.Mutate("runs.record.v1", in.With("summary", "Asked the engineer on call to roll it back.")).OK()
 	triage.Mutate("runs.finish.v1", in.With("state", "completed")).OK()
 	start(triage, "Watch the disk of db-2")
-	return in["run_id"].(string)
+	return in["run_id"].(string), triage
+}
+
+// stageAlerts fills the inbox, and returns the id of an alert that has a history.
+func stageAlerts(t *testing.T, s *testbed.Server, triage *testbed.Caller) (id string) {
+	runner := newActionTarget(t, s, func(w http.ResponseWriter, _ targetRequest, nth int) {
+		status := http.StatusOK
+		if nth == 1 {
+			status = http.StatusServiceUnavailable
+		}
+		http.Error(w, `{"status": "`+http.StatusText(status)+`"}`, status)
+	})
+	token := s.Admin.Post("/channels/incidents/tokens", testbed.Args{"name": "alertmanager"}).Text("publishing_token")
+	send := func(status, name, summary, description string) {
+		s.Nobody().Do(http.MethodPost, "/hooks/"+token, testbed.Args{
+			"groupKey": name, "status": status, "externalURL": "https://alerts.example.com",
+			"alerts": []testbed.Args{{
+				"status": status,
+				"labels": testbed.Args{"alertname": name, "severity": "warning", "instance": "db-2:9100", "job": "db"},
+				"annotations": testbed.Args{
+					"summary": summary, "description": description, "runbook_url": "https://wiki.example.com/" + name,
+					"mortise_action_target": runner.name, "mortise_action_label": "Prune logs",
+				},
+			}},
+		}).HasStatus(http.StatusOK)
+	}
+	send("firing", "ReplicaLag", "db-2 is 94 s behind", "")
+	send("resolved", "ReplicaLag", "db-2 is 94 s behind", "")
+	for range 3 {
+		send("firing", "DiskFilling", "db-2 will be full in 4 hours", "/var/lib/postgresql is at 91% and growing.")
+	}
+	room := chatRoom{name: "incidents", agent: triage}
+	id = triage.Get("/notifications").Text("notifications.0.id")
+	in := testbed.Args{"id": id}
+	in["run_id"] = triage.Mutate("runs.start.v1", testbed.Args{"purpose": "Make room on db-2"}).Text("run_id")
+	triage.Mutate("notifications.set_state.v1", in.With("state", "acknowledged")).OK()
+	for range 2 {
+		triage.Mutate("notifications.invoke_action.v1", in.With("action_index", 0)).OK()
+		room.settled(t, id)
+	}
+
+	pair := func(label, value string) testbed.Args { return testbed.Args{"label": label, "value": value} }
+	room.notify(testbed.Args{
+		"title": "Checkout is failing for 7% of customers", "severity": "critical", "source": "Grafana",
+		"summary": "Errors rose two minutes after payments 4.2.0 reached eu-west-1.",
+		"metrics": []testbed.Args{pair("Error rate", "7.2%"), pair("p99 latency", "4.8 s"), pair("Orders", "312")},
+		"fields":  []testbed.Args{pair("service", "payments"), pair("region", "eu-west-1"), pair("version", "4.2.0")},
+		"links":   []testbed.Args{{"label": "Dashboard", "url": "https://grafana.example.com/d/checkout"}},
+		"actions": []testbed.Args{runner.action().With("label", "Roll back")},
+	}, "firing").OK()
+	return id
 }
 
 func inspectPage(t *testing.T, b *testbed.Browser, name string) {

@@ -152,6 +152,7 @@ func TestPagesUnderAPathPrefixAreWholeAndLockedDown(t *testing.T) {
 	for _, path := range []string{
 		"/", "/channels", "/automation/agents", "/automation/agents/" + name, "/automation/runs",
 		"/users", "/users/admin", "/settings/profile", "/settings/tokens", "/settings/applications",
+		"/automation/targets", "/automation/failed-deliveries",
 	} {
 		checkPrefixedPage(t, browser, "/agents"+path)
 	}

@@ -19,6 +19,8 @@ const (
 	actionField    = "_action"
 	subjectField   = "_subject"
 	confirmedField = "_confirmed"
+	// anchorField holds the id of the element to come back to.
+	anchorField = "_anchor"
 )
 
 const noticeCookie = "mortise_notice"
@@ -37,9 +39,11 @@ type action struct {
 	// done is the notice on the next page: the one at next, or else the form's own.
 	done string
 	next string
-	// reveal, if set, answers with a page instead, since its secret must be in
-	// no address and is gone from a repeat.
+	// reveal, if set, answers with a page instead, for a result that no address
+	// leads to, such as a secret.
 	reveal revelation
+	// unsure, if set, answers a call whose outcome is unknown, which is no refusal.
+	unsure func(v *visit, why string) templ.Component
 }
 
 type revelation func(*visit, call.Result) (templ.Component, error)
@@ -81,6 +85,8 @@ func (v *visit) submit(p page) {
 	}
 	answer, err := v.perform(a, form)
 	switch {
+	case a.unsure != nil && fault.Is(err, fault.OutcomeUnknown):
+		v.render(v.w, v.r, http.StatusOK, a.unsure(v, sentence(fault.From(err).Message)))
 	case err != nil:
 		v.showRefusal(p, a, fault.From(err))
 	case a.reveal != nil:
@@ -88,8 +94,16 @@ func (v *visit) submit(p page) {
 		v.answer(http.StatusOK, content, err)
 	default:
 		v.setNotice(a.name, noticeSeconds)
-		v.redirect(v.w, v.r, cmp.Or(a.next, v.r.URL.EscapedPath()))
+		v.redirect(v.w, v.r, cmp.Or(a.next, v.origin()))
 	}
+}
+
+// origin returns the place where the form was sent from.
+func (v *visit) origin() string {
+	if anchor := v.r.PostForm.Get(anchorField); anchor != "" {
+		return v.view() + "#" + url.PathEscape(anchor)
+	}
+	return v.view()
 }
 
 func (v *visit) perform(a *action, form url.Values) (call.Result, error) {

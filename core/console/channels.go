@@ -1,10 +1,6 @@
 package console
 
-import (
-	"github.com/a-h/templ"
-
-	"github.com/mortise/mortise/core/console/connect"
-)
+import "github.com/a-h/templ"
 
 const (
 	channelsPath = "/channels"
@@ -15,7 +11,7 @@ var (
 	createChannel = &action{
 		name:   "create-channel",
 		tool:   "channels.create.v1",
-		reveal: revealing((*visit).publishingTokenPage),
+		reveal: revealing((*visit).newChannelPage),
 	}
 	giveRole   = &action{name: "give-role", tool: "channels.set_member.v1", done: "The role is given."}
 	changeRole = &action{name: "change-role", tool: "channels.set_member.v1", done: "The role is changed."}
@@ -116,19 +112,25 @@ func showChannel(v *visit) (templ.Component, error) {
 	return v.channelPage(found.Channel, list), err
 }
 
-// channelNames returns names to suggest. A page does without them if their
-// plugin is off or down: an agent must be revocable even then.
-func (v *visit) channelNames() []string {
-	if !v.has(channelsTool) {
-		return nil
+// allChannels returns the channels that the person can read. A page does without
+// them if their plugin is off or down: an agent must be revocable even then.
+func (v *visit) allChannels() (all []channel) {
+	for more := (More{HasMore: v.has(channelsTool)}); more.HasMore; {
+		list, _ := read[channelList](v, channelsTool, texts{"limit": "200", "after": more.NextCursor})
+		all, more = append(all, list.Channels...), list.More
 	}
-	list, _ := read[channelList](v, channelsTool, texts{"limit": "200"})
-	var names []string
-	for _, c := range list.Channels {
+	return all
+}
+
+func (v *visit) channelNames() (names []string) {
+	for _, c := range v.allChannels() {
 		names = append(names, c.Name)
 	}
 	return names
 }
+
+// operated reports whether the person's role lets them handle notifications.
+func (c channel) operated() bool { return c.Role == operatorRole.value || c.Role == adminRole.value }
 
 func roleLabel(role string) string {
 	for _, known := range personRoles {
@@ -137,11 +139,4 @@ func roleLabel(role string) string {
 		}
 	}
 	return role
-}
-
-func (v *visit) publishCommand(token string) string {
-	return connect.Command("curl", "-sS", v.site.URL("/api/v1/notifications"),
-		"-H", "Authorization: Bearer "+token,
-		"-H", "Content-Type: application/json",
-		"-d", `{"text":"Hello from curl"}`)
 }

@@ -38,10 +38,14 @@ type console struct {
 func New(pipeline *call.Pipeline, s *site.Site, log hclog.Logger) http.Handler {
 	c := &console{pipeline: pipeline, site: s, log: log}
 	c.pages = slices.Concat(
+		inboxPages(),
 		homePages(),
 		channelPages(),
+		publishingPages(),
 		agentPages(),
 		runPages(),
+		targetPages(),
+		deliveryPages(),
 		userPages(),
 		auditPages(),
 		settingsPages(),

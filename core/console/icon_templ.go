@@ -18,6 +18,10 @@ const (
 	auditIcon       glyph = "M5 3h7l3 3v11H5zM8 9h4M8 13h4"
 	channelIcon     glyph = "M8.5 3l-2 14M13.5 3l-2 14M4 7.5h13M3 12.5h13"
 	connectIcon     glyph = "M7.5 3v4M12.5 3v4M5 7h10v2a5 5 0 0 1-10 0zM10 14v3.5"
+	inboxIcon       glyph = "M3 11l2-7h10l2 7v5H3zM3 11h4l1 2h4l1-2h4"
+	outwardIcon     glyph = "M7 13l7-7M8 6h6v6"
+	targetIcon      glyph = "M17 10a7 7 0 1 1-14 0a7 7 0 0 1 14 0zM13 10a3 3 0 1 1-6 0a3 3 0 0 1 6 0z"
+	warningIcon     glyph = "M10 3l7.5 13.5h-15zM10 8.5v3M10 14v.1"
 	keyIcon         glyph = "M10 13a3.5 3.5 0 1 1-7 0a3.5 3.5 0 0 1 7 0zM9 10.5l7-7M14 5.5l2.5 2.5"
 	menuIcon        glyph = "M3 5h14M3 10h14M3 15h14"
 	peopleIcon      glyph = "M10.5 6.5a3 3 0 1 1-6 0a3 3 0 0 1 6 0zM2.5 17a5 5 0 0 1 10 0M13 4a2.7 2.7 0 0 1 0 5M15 12.5a5 5 0 0 1 2.5 4.5"
@@ -49,7 +53,7 @@ func icon(outline glyph) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(outline)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `core/console/icon.templ`, Line: 20, Col: 83}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `icon.templ`, Line: 24, Col: 83}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

@@ -106,6 +106,11 @@ func (v *visit) filtered(path, name, value string) string {
 // here returns the page's own address, with no query.
 func (v *visit) here() string { return v.site.Path(v.r.URL.EscapedPath()) }
 
+// view returns the page's path, without the site's prefix, with its filters and cursor.
+func (v *visit) view() string {
+	return strings.TrimSuffix(v.r.URL.EscapedPath()+"?"+v.r.URL.Query().Encode(), "?")
+}
+
 // texts are arguments as an address or a form has them. The pipeline turns
 // "true" and "5" into what the tool's schema asks for.
 type texts map[string]string

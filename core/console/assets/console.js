@@ -20,7 +20,7 @@ function fromNow(date) {
 /** @param {HTMLTimeElement} time */
 function localize(time) {
   const date = new Date(time.dateTime);
-  time.title = time.textContent ?? "";
+  time.title ||= time.textContent ?? "";
   time.textContent = "relative" in time.dataset ? fromNow(date) : exact.format(date);
 }
 
@@ -45,18 +45,33 @@ function addCopyButton(text) {
   text.after(button);
 }
 
+/** @type {WeakMap<EventTarget, number>} */
+const sentAt = new WeakMap();
+
 /**
  * A repeat does no harm, but its answer would replace the one with the secret.
- * @param {HTMLFormElement} form
+ * @param {SubmitEvent} event
  */
-function ignoreDoubleClicks(form) {
-  let sentAt = -Infinity;
-  form.addEventListener("submit", (event) => {
-    if (event.timeStamp - sentAt < 3000) event.preventDefault();
-    else sentAt = event.timeStamp;
-  });
+function ignoreDoubleClick(event) {
+  const form = event.target ?? document;
+  if (event.timeStamp - (sentAt.get(form) ?? -Infinity) < 3000) event.preventDefault();
+  else sentAt.set(form, event.timeStamp);
 }
 
-document.querySelectorAll("time").forEach(localize);
+/**
+ * The second half of a double click may land on another button, on the next page.
+ * @param {MouseEvent} click
+ */
+function ignoreSecondClick(click) {
+  if (click.detail > 1 && click.target instanceof Element && click.target.closest("form button")) {
+    click.preventDefault();
+  }
+}
+
+const localizeAll = () => document.querySelectorAll("time").forEach(localize);
+
+localizeAll();
 document.querySelectorAll(".snippet pre").forEach(addCopyButton);
-document.querySelectorAll("form").forEach(ignoreDoubleClicks);
+document.addEventListener("refreshed", localizeAll);
+document.addEventListener("click", ignoreSecondClick);
+document.addEventListener("submit", ignoreDoubleClick);
