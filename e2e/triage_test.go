@@ -168,3 +168,20 @@ func TestTheTriageAgentGivesUpWhenTheRestartFails(t *testing.T) {
 		story.expectOneRestart(t)
 	})
 }
+
+func TestTheTriageAgentLeavesAnAlertThatIsAcknowledgedWhileItIsBusy(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		story := newTriageStory(t, s, http.StatusOK)
+		slow, release := newHeldTarget(t, s)
+		card := cardWithActions(slow.action())
+		firing := testbed.Args{"channel": story.channel, "state": "firing", "card": card}
+		s.Admin.Call("notifications.publish.v1", firing).OK()
+		second := s.Admin.Call("notifications.publish.v1", firing).OK().Text("notification.id")
+		program := story.startAgent(t)
+		slow.await(1)
+		s.Admin.Call("notifications.set_state.v1", testbed.Args{"id": second, "state": "acknowledged"}).OK()
+		release()
+		program.await(t, "somebody else has acknowledged")
+		slow.got(1)
+	})
+}

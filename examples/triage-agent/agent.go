@@ -24,8 +24,9 @@ type notification struct {
 }
 
 type action struct {
-	Label string `json:"label"`
-	Type  string `json:"type"`
+	Label  string `json:"label"`
+	Type   string `json:"type"`
+	Status string `json:"status"`
 }
 
 // work reads the feed from its beginning, so that it misses no alert that fired
@@ -77,7 +78,7 @@ func (a *agent) resume(ctx context.Context) error {
 func (a *agent) handle(ctx context.Context, n notification) error {
 	_, ours := a.runs[n.ID]
 	restart := slices.IndexFunc(n.Actions, func(offered action) bool {
-		return offered.Type == "http" && strings.EqualFold(offered.Label, "restart")
+		return offered.Type == "http" && offered.Status != "withdrawn" && strings.EqualFold(offered.Label, "restart")
 	})
 	switch {
 	case ours && n.State == "resolved":
@@ -102,8 +103,13 @@ func (a *agent) restart(ctx context.Context, id string, index int) error {
 	}
 	a.runs[id] = run.ID
 	acknowledge := arguments{"run_id": run.ID, "id": id, "state": "acknowledged"}
-	if err := a.step(ctx, id, "notifications.set_state.v1", acknowledge, nil); err != nil {
+	var taken struct{ Changed bool }
+	if err := a.step(ctx, id, "notifications.set_state.v1", acknowledge, &taken); err != nil {
 		return err
+	}
+	// The feed's page may be older than somebody else's acknowledgement.
+	if !taken.Changed {
+		return &refusal{Code: "conflict", Message: "somebody else has acknowledged the alert"}
 	}
 	invoke := arguments{"run_id": run.ID, "id": id, "action_index": index}
 	outcome := struct{ Status, Reason string }{Status: "pending"}
