@@ -167,6 +167,39 @@ func TestRepeatsAndTheResolutionUpdateOneNotification(t *testing.T) {
 	})
 }
 
+func TestAnActionIsWithdrawnWhileItsGroupFiresWithoutItsAlert(t *testing.T) {
+	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
+		hook, target := newHookSender(s), newActionTarget(t, s, answerRestarted)
+		fire := func(host string) *testbed.Reply {
+			alert := testbed.Args{
+				"labels":      testbed.Args{"instance": host},
+				"annotations": testbed.Args{"mortise_action_go": target.name, "mortise_action_go_context": host},
+			}
+			hook.send(testbed.Args{"groupKey": "down", "alerts": []any{alert}}).OK()
+			return hook.only()
+		}
+		actions := "/notifications/" + fire("db-1").Text("notification.id") + "/actions/"
+		fire("db-2").Expect("notification.actions.#.status", []string{"withdrawn", "ready"})
+		s.Admin.Post(actions+"0", nil).Fails("conflict", "withdrawn")
+		s.Admin.Post(actions+"1", nil).OK()
+		if body := target.got(1)[0].body; !strings.Contains(body, `"context":"db-2"`) {
+			t.Errorf("the target is not told of the host that is down: %s", body)
+		}
+		fire("db-1").Expect("notification.actions.#.status", []string{"ready", "succeeded"})
+		fire("db-2").Expect("notification.actions.#.status", []string{"withdrawn", "succeeded"})
+	})
+}
+
+func TestAGroupThatShrinksNoLongerListsTheAlertsThatLeft(t *testing.T) {
+	testbed.Shared(t, func(_ *testing.T, s *testbed.Server) {
+		hook := newHookSender(s)
+		hook.send(hookAlerts("firing", 2, nil)).OK()
+		hook.search("firing").Expect("notifications.#", 1)
+		hook.send(hookAlerts("firing", 1, nil)).OK()
+		hook.only().Expect("notification.summary", "")
+	})
+}
+
 func TestAWebhooksBadLinksAndActionsAreLeftOut(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		hook := newHookSender(s)

@@ -2,6 +2,7 @@ package notifications
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,8 +22,8 @@ type action struct {
 	Repeatable bool           `json:"repeatable,omitzero" jsonschema:"May be invoked more than once"`
 }
 
-// A button is an action as its notification keeps it. Only Status and
-// DeliveryID ever change, and they are those of the latest invocation.
+// A button is an action as its notification keeps it. What it does never
+// changes. Status and DeliveryID are those of the latest invocation.
 type button struct {
 	Label      string `json:"label"`
 	Type       string `json:"type"`
@@ -32,12 +33,17 @@ type button struct {
 	Repeatable bool   `json:"repeatable"`
 	Status     string `json:"status"`
 	DeliveryID string `json:"delivery_id"`
+	// Alert is the digest of the one alert of a group that its context came from.
+	Alert string `json:"alert,omitzero"`
+	// Withdrawn is set while the group fires without that alert.
+	Withdrawn bool `json:"withdrawn,omitzero"`
 }
 
 // The statuses of an http action, until it takes its delivery's outcome.
 const (
-	ready   = "ready"
-	pending = "pending"
+	ready     = "ready"
+	withdrawn = "withdrawn"
+	pending   = "pending"
 )
 
 // A sealedContext is one action's context, which this plugin cannot read back.
@@ -48,12 +54,36 @@ type sealedContext struct {
 
 var contexts = sdk.Collection[sealedContext]("contexts", sdk.In("channel"), sdk.Read("viewer"), sdk.Write("operator"))
 
-func (n *notification) addAction(tx *sdk.Tx, a action) {
+func (n *notification) addAction(tx *sdk.Tx, a action, alerts []string) {
 	b := button{Label: a.Label, Type: a.Type, URL: a.URL, Target: a.Target, Repeatable: a.Repeatable}
 	if len(a.Context) > 0 {
 		b.ContextID = contexts.Insert(tx, n.Scope, sealedContext{Value: a.Context}).ID
+		if len(alerts) == 1 {
+			b.Alert = digest(alerts[0])
+		}
 	}
 	n.Actions = append(n.Actions, b)
+}
+
+// withdrawLapsed returns the buttons as they stand while these alerts fire. A
+// context may name its alert's host, and so is wrong for one that takes over.
+func withdrawLapsed(buttons []button, alerts []string) []button {
+	if len(alerts) == 0 || len(buttons) == 0 {
+		return buttons
+	}
+	digests := sdk.Map(alerts, digest)
+	return sdk.Map(buttons, func(b button) button {
+		b.Withdrawn = b.Alert != "" && !slices.Contains(digests, b.Alert)
+		return b
+	})
+}
+
+// shownStatus still tells of an invocation that may have had an effect.
+func (b button) shownStatus() string {
+	if b.Withdrawn && (b.Status == "" || b.Status == sdk.Failed) {
+		return withdrawn
+	}
+	return cmp.Or(b.Status, ready)
 }
 
 type shownAction struct {
@@ -63,7 +93,7 @@ type shownAction struct {
 	URL        string `json:"url,omitzero"`
 	Target     string `json:"target,omitzero"`
 	Repeatable bool   `json:"repeatable,omitzero"`
-	Status     string `json:"status,omitzero" jsonschema:"ready, pending, succeeded, failed or unknown"`
+	Status     string `json:"status,omitzero" jsonschema:"ready, withdrawn, pending, succeeded, failed or unknown"`
 }
 
 func showActions(buttons []button) []shownAction {
@@ -71,7 +101,7 @@ func showActions(buttons []button) []shownAction {
 	for i, b := range buttons {
 		shown[i] = shownAction{Index: i, Label: b.Label, Type: b.Type, URL: b.URL, Target: b.Target}
 		if b.Type == httpAction {
-			shown[i].Repeatable, shown[i].Status = b.Repeatable, cmp.Or(b.Status, ready)
+			shown[i].Repeatable, shown[i].Status = b.Repeatable && !b.Withdrawn, b.shownStatus()
 		}
 	}
 	return shown

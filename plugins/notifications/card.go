@@ -34,7 +34,11 @@ type link struct {
 
 // take copies a vetted card's content. What the card leaves out stays as it is,
 // and an empty list clears. Actions are only ever added, at the end.
-func (n *notification) take(tx *sdk.Tx, c card) {
+func (n *notification) take(tx *sdk.Tx, in arrival) {
+	c := in.Card
+	if in.Lenient && in.State == firing {
+		n.Summary = ""
+	}
 	n.Title = cmp.Or(strings.TrimSpace(c.Title), n.Title, headline(c.Summary))
 	n.Summary = cmp.Or(c.Summary, n.Summary)
 	n.Severity = storedSeverity(cmp.Or(c.Severity, n.Severity))
@@ -42,8 +46,9 @@ func (n *notification) take(tx *sdk.Tx, c card) {
 	replaceIfGiven(&n.Fields, c.Fields)
 	replaceIfGiven(&n.Metrics, c.Metrics)
 	replaceIfGiven(&n.Links, c.Links)
+	n.Actions = withdrawLapsed(n.Actions, in.Firing)
 	for _, a := range c.Actions {
-		n.addAction(tx, a)
+		n.addAction(tx, a, in.Firing)
 	}
 	var details []string
 	for _, p := range slices.Concat(n.Fields, n.Metrics) {

@@ -28,6 +28,7 @@ func hook(tx *sdk.Tx, in hookInput) (struct{}, error) {
 		Channel: in.Channel,
 		Card:    cardOf(message),
 		State:   state(message.State),
+		Firing:  message.Firing,
 		Lenient: true,
 	})
 	return struct{}{}, err

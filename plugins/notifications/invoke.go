@@ -95,6 +95,9 @@ func (n *notification) mayInvoke(b *button) error {
 		return sdk.Invalid("action_index", "that action is a link, for a person to open at its url")
 	case n.State == resolved:
 		return sdk.Errorf(sdk.Conflict, "the notification is resolved, so its actions can no longer be invoked")
+	case b.Withdrawn:
+		return sdk.Errorf(sdk.Conflict, "that action is withdrawn, since its alert is no longer firing; "+
+			"get the notification to see what it offers now")
 	case b.Repeatable || b.Status == "" || b.Status == sdk.Failed:
 		return nil
 	default:

@@ -16,9 +16,12 @@ type arrival struct {
 	Card card
 	// State may be empty, which leaves it as it is, or else received.
 	State state
+	// Firing tells apart the alerts behind the card, if its sender lists them.
+	Firing []string
 	// Lenient is for a sender that repeats itself and reads no errors. A link or
 	// an action that would be refused is left out with a note in the activity,
-	// and a resolution that has already happened changes nothing.
+	// a resolution that has already happened changes nothing, and an alert
+	// that is firing keeps none of the text that it had.
 	Lenient bool
 }
 
@@ -43,8 +46,12 @@ func receive(tx *sdk.Tx, in arrival) (*notification, error) {
 	if err != nil {
 		return nil, err
 	}
+	var existing []button
+	if found.open != nil {
+		existing = withdrawLapsed(found.open.Actions, in.Firing)
+	}
 	vetting := vetting{lenient: in.Lenient, targets: found.targets}
-	if in.Card, err = vetting.vet(in.Card, found.open); err != nil {
+	if in.Card, err = vetting.vet(in.Card, existing); err != nil {
 		return nil, err
 	}
 	switch {
@@ -108,7 +115,7 @@ func create(tx *sdk.Tx, in arrival, note string) (*notification, error) {
 		OpenKey:    digest(in.Card.Key),
 		FirstState: cmp.Or(in.State, received),
 	}
-	draft.take(tx, in.Card)
+	draft.take(tx, in)
 	if draft.Title == "" {
 		return nil, sdk.Errorf(sdk.InvalidArgument, "a new notification needs text, or a card with a title")
 	}
@@ -125,7 +132,7 @@ func create(tx *sdk.Tx, in arrival, note string) (*notification, error) {
 // card with nothing new leaves the notification alone, and so wakes no watcher.
 func revise(tx *sdk.Tx, n *notification, in arrival, note string) {
 	before, event := *n, repeated
-	if n.take(tx, in.Card); !n.looksLike(&before) {
+	if n.take(tx, in); !n.looksLike(&before) {
 		event = updated
 	}
 	if n.State.leadsTo(in.State) || (n.State == received && in.State == firing) {

@@ -26,12 +26,8 @@ type vetting struct {
 }
 
 // vet returns the card with its sound links, and with only those of its sound
-// actions that the open notification, if any, does not have yet.
-func (v *vetting) vet(c card, open *notification) (card, error) {
-	var existing []button
-	if open != nil {
-		existing = open.Actions
-	}
+// actions that are not among the existing ones.
+func (v *vetting) vet(c card, existing []button) (card, error) {
 	c.Links, c.Actions = v.links(c.Links), v.newActions(c.Actions, existing)
 	return c, v.refusal
 }
@@ -50,7 +46,12 @@ func (v *vetting) links(given []link) []link {
 
 // newActions knows an action by its label.
 func (v *vetting) newActions(given []action, existing []button) (added []action) {
-	unmatched := sdk.Map(existing, func(b button) string { return b.Label })
+	var unmatched []string
+	for _, b := range existing {
+		if !b.Withdrawn {
+			unmatched = append(unmatched, b.Label)
+		}
+	}
 	for i, a := range given {
 		a.Target = strings.ToLower(strings.TrimSpace(a.Target))
 		found, match := v.flawOf(a), slices.Index(unmatched, a.Label)

@@ -42,6 +42,9 @@ func readAlerts(root gjson.Result) Message {
 	if root.Get("orgId").Exists() {
 		m.Source = "Grafana"
 	}
+	for _, alert := range g.firing {
+		m.Firing = append(m.Firing, spell(pairs(alert.Get("labels"))))
+	}
 	m.addShared(g)
 	m.addActions(g.firing)
 	m.addAlerts(g, listed, int(root.Get("truncatedAlerts").Int()))

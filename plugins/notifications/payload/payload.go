@@ -33,6 +33,8 @@ type Message struct {
 	Metrics []Pair
 	Links   []Link
 	Actions []Action
+	// Firing tells apart the alerts of a group that are firing, by their labels.
+	Firing []string
 	// Notes are sentences that say what has been left out.
 	Notes []string
 }
@@ -61,6 +63,8 @@ var (
 
 	// opensJSON tells a list from text such as "[ERROR] disk full".
 	opensJSON = regexp.MustCompile(`^(\{|\[\s*(\{|\]$))`)
+	// opensTag matches text such as "{db-3} disk full".
+	opensTag = regexp.MustCompile(`^\{[\w.-]+\}`)
 	// pasted matches JSON under a code fence or lines of comment.
 	pasted = regexp.MustCompile("(?s)^(?:(?:```|//)[^\n]*\n)+\\s*(\\{.*\\})\\s*(?:```)?$")
 	// looseValue matches a string, even one that holds a line break, and the
@@ -79,7 +83,7 @@ func Read(body string) (Message, error) {
 	switch body = unquote(strings.TrimSpace(body)); {
 	case body == "":
 		return Message{}, errEmpty
-	case !opensJSON.MatchString(body):
+	case !opensJSON.MatchString(body) || opensTag.MatchString(body):
 		return readText(body)
 	default:
 		return readJSON(body)

@@ -40,6 +40,7 @@ func TestWrappingsOfOneMessageReadAlike(t *testing.T) {
 func TestTextThatResemblesMarkupStaysText(t *testing.T) {
 	for _, body := range []string{
 		"[ERROR] disk full", "[1/2] copied", `"db" is down`, "42", "bad payload=x", "&lt;", "```\n{log}\n```",
+		"{db-3} disk full",
 	} {
 		expect(t, body, Message{Summary: body})
 	}
@@ -135,6 +136,23 @@ func TestASlackTitleWithAStatusIsAnAlert(t *testing.T) {
 	expect(t, fmt.Sprintf(body, want.Title), want)
 }
 
+func TestAnAlertWithATitleOfItsOwnIsKeyedByItsFallback(t *testing.T) {
+	const body = `{"attachments":[{"title":"Little room","fallback":"%s Disk (db) | https://a.example/#/alerts"}]}`
+	for mark, state := range map[string]string{"[FIRING:2]": firing, "[RESOLVED]": resolved} {
+		expect(t, fmt.Sprintf(body, mark), Message{Title: "Little room", Key: "Disk (db)", State: state})
+	}
+}
+
+func TestAResolutionDoesNotCloseAMessageInWhichAnotherAlertFires(t *testing.T) {
+	expect(t, `{"attachments":[{"title":"[RESOLVED] A"},{"title":"[FIRING:1] B","color":"danger"}]}`,
+		Message{Title: "[RESOLVED] A", Summary: "[FIRING:1] B", Severity: critical})
+}
+
+func TestAContextUnderADecoratedFieldTitleIsNotShown(t *testing.T) {
+	expect(t, `{"attachments":[{"title":"a","fields":[{"title":"*mortise_action_go_context*","value":"secret"}]}]}`,
+		Message{Title: "a"})
+}
+
 func TestGrafanasAlertGivesValuesAndLinksButNotItsMessage(t *testing.T) {
 	expect(t, `{"orgId":1,"status":"firing","groupKey":"k","title":"[FIRING:1] Memory","message":"secret",
 		"externalURL":"https://g.example","alerts":[{"status":"firing","labels":{"alertname":"Memory","__uid__":"x"},
@@ -148,6 +166,7 @@ func TestGrafanasAlertGivesValuesAndLinksButNotItsMessage(t *testing.T) {
 		State:    firing,
 		Fields:   []Pair{{"alertname", "Memory"}, {"summary", "us-1"}},
 		Metrics:  []Pair{{"B", "44.20"}},
+		Firing:   []string{"alertname=Memory"},
 		Links: []Link{
 			{"runbook", "https://r.example"}, {"Silence", "https://g.example/s"}, {"Grafana", "https://g.example"},
 		},
@@ -169,6 +188,7 @@ func TestAGroupOffersOnlyTheActionsThatItsFiringAlertsShare(t *testing.T) {
 		State:    firing,
 		Fields:   []Pair{{"alertname", "Down"}},
 		Actions:  []Action{{Label: "page", Target: "pager"}},
+		Firing:   []string{"alertname=Down host=b severity=info", "alertname=Down host=c severity=warn"},
 		Notes: []string{
 			"Actions that differ between these alerts are left out.", "Showing 3 of 7 alerts; 4 more are not shown.",
 		},

@@ -17,6 +17,8 @@ type slackReader struct {
 	Message
 	paragraphs  []string
 	annotations []Pair
+	// headings are those after the title.
+	headings []string
 }
 
 func readSlack(root gjson.Result) Message {
@@ -37,7 +39,7 @@ func readSlack(root gjson.Result) Message {
 		r.Title = join(": ", r.Fields[0].Label, r.Fields[0].Value)
 	}
 	r.Actions = readActions(r.annotations)
-	r.followAlert()
+	r.followAlert(r.plain(text(root, "attachments.0.fallback")))
 	return r.Message
 }
 
@@ -53,6 +55,7 @@ func (r *slackReader) heading(heading string) {
 		r.Title = strings.TrimSpace(heading)
 	} else {
 		r.say(heading)
+		r.headings = append(r.headings, heading)
 	}
 }
 
@@ -78,7 +81,7 @@ func (r *slackReader) attachment(attachment gjson.Result) {
 
 func (r *slackReader) field(field gjson.Result) {
 	switch p := (Pair{Label: text(field, "title"), Value: text(field, "value")}); {
-	case !describesAction(p) && p != Pair{}:
+	case !strings.Contains(p.Label, actionPrefix) && p != Pair{}:
 		r.Fields = append(r.Fields, Pair{Label: r.plain(p.Label), Value: r.plain(p.Value)})
 	case p.Value != "":
 		// A template leaves the value empty for an alert with no such annotation.
@@ -87,17 +90,36 @@ func (r *slackReader) field(field gjson.Result) {
 }
 
 // followAlert gives a key and a state to a message whose title has a status.
-func (r *slackReader) followAlert() {
+// Under a title of the operator's own, Alertmanager's fallback still holds the
+// default one, ahead of a link.
+func (r *slackReader) followAlert(fallback string) {
 	firstLine, _, _ := strings.Cut(r.Summary, "\n")
 	title := cmp.Or(r.Title, firstLine)
-	mark := statusMark.FindStringSubmatch(title)
-	if mark == nil {
+	marked := title
+	if stateOf(marked) == "" {
+		marked, _, _ = strings.Cut(fallback, " | ")
+	}
+	state := stateOf(marked)
+	fires := func(heading string) bool { return stateOf(heading) == firing }
+	// One alert's resolution must not close a message in which another fires.
+	if state == "" || state == resolved && slices.ContainsFunc(r.headings, fires) {
 		return
 	}
-	r.Title, r.Key, r.State = title, cmp.Or(withoutStatus(title), "untitled"), firing
-	if mark[1] == "" {
+	r.Title, r.Key, r.State = title, cmp.Or(withoutStatus(marked), "untitled"), state
+	if state == resolved {
 		// The green of a resolution says nothing of how severe the alert was.
-		r.State, r.Severity = resolved, ""
+		r.Severity = ""
+	}
+}
+
+func stateOf(title string) string {
+	switch mark := statusMark.FindStringSubmatch(title); {
+	case mark == nil:
+		return ""
+	case mark[1] == "":
+		return resolved
+	default:
+		return firing
 	}
 }
 
