@@ -34,8 +34,9 @@ func (s *Server) routes() http.Handler {
 	oauth.Mount(mux, s.pipeline, s.site, s.config.OAuthIssuer)
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", s.ready)
+	mux.Handle("GET /metrics", s.metricsDoor())
 	mux.Handle("/", console.New(s.pipeline, s.site, log))
-	return s.site.Guard(mux)
+	return s.site.Guard(s.tracer.Around(mux))
 }
 
 func alive(w http.ResponseWriter, _ *http.Request) {

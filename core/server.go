@@ -26,6 +26,7 @@ import (
 	"github.com/mortise/mortise/core/outbound"
 	"github.com/mortise/mortise/core/provider"
 	"github.com/mortise/mortise/core/site"
+	"github.com/mortise/mortise/core/telemetry"
 )
 
 // Config is a server's settings. docs/configuration.md describes each.
@@ -65,6 +66,7 @@ type Server struct {
 	site     *site.Site
 	*installation
 	pipeline   *call.Pipeline
+	tracer     *telemetry.Tracer
 	provider   *provider.Provider
 	fleet      *fleet.Fleet
 	mailer     *dispatch.Mailer
@@ -112,6 +114,9 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if err := s.db.Claim(); err != nil {
 		return err
 	}
+	if err := s.stores.Ledger.AbandonClaims(ctx); err != nil {
+		return err
+	}
 	key, err := s.secretKey(ctx, s.config.SecretKey)
 	if err != nil {
 		return err
@@ -126,7 +131,9 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if s.passwordLink, err = s.firstPasswordLink(ctx, s.site); err != nil {
 		return err
 	}
+	s.tracer = telemetry.NewTracer(ctx, s.config.Version, s.config.Log)
 	options := call.Options{
+		Tracer:         s.tracer,
 		FingerprintKey: key.derive("fingerprints"),
 		RateLimit:      s.config.RateLimit,
 		ToolRateLimit:  s.config.ToolRateLimit,
@@ -223,6 +230,7 @@ func (s *Server) Shutdown(ctx context.Context) (err error) {
 	if s.fleet != nil {
 		s.fleet.Close(ctx)
 	}
+	s.tracer.Close(ctx)
 	if s.installation != nil {
 		err = errors.Join(err, s.close(ctx))
 	}

@@ -240,6 +240,7 @@ func (w *permissionWorld) policyRows() []permissionRow {
 			route: "PUT /agents/{name}/policy", args: agent},
 		{tool: "agents.explain.v1", rule: forAdminsInPerson, unlisted: true, route: "GET /agents/{name}/tools/{tool}",
 			args: agent.With("tool", "list_runs")},
+		{tool: "plugins.metrics.v1", rule: forAdmins, unlisted: true, route: "GET /plugin-metrics"},
 		{tool: "approvals.list.v1", rule: forPeople, unlisted: true, route: "GET /approvals"},
 		{tool: "approvals.get.v1", rule: forDeciders, unlisted: true, route: "GET /approvals/{id}",
 			args: pending()},

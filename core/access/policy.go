@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
@@ -52,9 +53,7 @@ func (v Viewer) policyAdmits(a Audience) error {
 	if len(policy.Allow) > 0 && a.Matching(policy.Allow) == "" {
 		return fault.New(fault.Forbidden, "the agent's policy allows only other tools")
 	}
-	// Allowing everything is no decision about a tool that is installed later.
-	if a.Closed && !v.Admin &&
-		a.Matching(slices.DeleteFunc(slices.Clone(policy.Allow), func(p string) bool { return p == "*" })) == "" {
+	if a.Closed && !v.Admin && a.Matching(slices.DeleteFunc(slices.Clone(policy.Allow), sweeping)) == "" {
 		return fault.New(fault.Forbidden,
 			"no scope guards this tool, so it is closed to all but administrators until it is opened")
 	}
@@ -62,6 +61,10 @@ func (v Viewer) policyAdmits(a Audience) error {
 }
 
 var noPolicy identity.Policy
+
+// sweeping reports whether a pattern, such as * or *.v1, fits tools of any
+// plugin. Allowing it is no decision about a tool that is installed later.
+func sweeping(pattern string) bool { return strings.HasPrefix(pattern, "*") }
 
 // NeedsApproval reports whether a person must approve each of the viewer's
 // calls of a tool.

@@ -2,6 +2,7 @@ package access
 
 import (
 	"context"
+	"maps"
 	"strings"
 )
 
@@ -18,6 +19,9 @@ func (r *Rights) Shown(h Holding, least Rank) {
 		r.shown[h.ID] = h.Kind.Role(least)
 	}
 }
+
+// Adopt takes over what an earlier attempt of the same call was shown.
+func (r *Rights) Adopt(earlier *Rights) { r.shown = maps.Clone(earlier.shown) }
 
 // Needs returns, for StillMeets, the roles that it takes to see all that the
 // call has been shown.

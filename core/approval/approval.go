@@ -16,7 +16,8 @@ import (
 	"github.com/mortise/mortise/core/seal"
 )
 
-// The states of an approval. Denied, Expired and Used are for good.
+// The states of an approval. Denied and Expired are for good, and so is Used
+// unless its call turns out to have done nothing.
 const (
 	Pending  = "pending"
 	Approved = "approved"
@@ -123,10 +124,24 @@ func Request(ctx context.Context, d *ledger.Draft, box *seal.Box, arguments []by
 
 // Settle stages a new state for an approval that the draft has read.
 func Settle(d *ledger.Draft, a *Approval, state string) {
-	a.State, a.Sealed = state, ""
 	if state == Approved {
 		a.ExpiresAt = d.Now.Add(lifetime).UnixMicro()
 	}
+	store(d, a, state)
+}
+
+// Restore stages giving back the approval, if any, that a call used and then did
+// nothing with. Its expiry stays as it was.
+func Restore(ctx context.Context, d *ledger.Draft, principalID, key string) error {
+	a, err := Find(ctx, d, principalID, key)
+	if a != nil && a.State == Used {
+		store(d, a, Approved)
+	}
+	return err
+}
+
+func store(d *ledger.Draft, a *Approval, state string) {
+	a.State, a.Sealed = state, ""
 	d.StageQuery(d.DB.NewUpdate().Model(a).WherePK())
 	d.Touch(keyOf(a.PrincipalID, a.Key))
 	d.Effect("approval", a.ID, state)

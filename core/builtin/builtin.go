@@ -40,6 +40,7 @@ func Lineup(options Options) (*call.Lineup, error) {
 	addApplicationTools(core)
 	addPolicyTools(core)
 	addApprovalTools(core)
+	addMetricsTool(core)
 	addTargetTools(core)
 	addPluginTools(core, options.Fleet)
 	for _, tool := range core.Manifest.Tools {

@@ -8,6 +8,7 @@ import (
 	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/approval"
 	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/identity"
 )
 
 // approve holds back a call whose caller's policy wants a person's approval. It
@@ -26,6 +27,10 @@ func (c *call) approve(ctx context.Context) (requested bool, err error) {
 		return false, c.useApproval(a)
 	case !access.ViewerOf(w.Caller).NeedsApproval(c.tool.Audience):
 		return false, nil
+	case w.Caller.Credential.Class == identity.ClassSchedule:
+		return false, fault.New(fault.Forbidden,
+			"the policy of %s wants approval for %s, and a scheduled call cannot wait for one",
+			w.Caller.Principal.Username, c.tool.Name)
 	}
 	if a, err = approval.Request(ctx, w.Draft, w.Box, c.Arguments.JSON()); err != nil {
 		return false, err
@@ -47,7 +52,7 @@ func (c *call) useApproval(a *approval.Approval) error {
 		approval.Settle(d, a, approval.Used)
 		return nil
 	case approval.Used:
-		// Only an external call in which nothing happened comes this far again.
+		// Only another client of the same agent comes this far: its keys are its own.
 		return fault.New(fault.Conflict, "approval %s has been used; ask again with a new idempotency_key", a.ID)
 	default:
 		return fault.New(fault.Forbidden, "approval %s is %s, so this call will never run", a.ID, state)

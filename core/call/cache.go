@@ -60,8 +60,10 @@ func (c *call) recall() bool {
 	}
 	answer := c.answers.get(*w.question)
 	if answer == nil || w.Draft.Now.After(answer.expires) || !w.Draft.Rely(answer.basis) {
+		c.metrics.CacheMisses.Inc()
 		return false
 	}
+	c.metrics.CacheHits.Inc()
 	w.result, w.caughtUp = answer.result, answer.caughtUp
 	return true
 }

@@ -67,21 +67,25 @@ type call struct {
 
 	// work is the latest attempt.
 	work *Work
+	// parked is how long the call waited for others.
+	parked time.Duration
 }
 
 // Call runs a tool. A mutation has happened, whole and durably, if and only if
 // this succeeds, unless the error is outcome_unknown. Every error is a *fault.Error.
 func (p *Pipeline) Call(ctx context.Context, request Request) (Result, error) {
-	lineup, started := p.lineup.Load(), time.Now()
+	lineup := p.lineup.Load()
 	c := &call{Request: request, Pipeline: p, lineup: lineup, tool: lineup.Catalog.Tool(request.Tool)}
 
+	ctx, seen := c.observe(ctx)
 	result, err := c.run(ctx)
-	p.metrics.count(c.tool, started, err)
 	if err != nil {
 		failure := p.Explain(ctx, err, schema.Name(request.Tool))
 		c.audit(ctx, failure)
+		seen.failed(failure)
 		return Result{}, failure
 	}
+	seen.succeeded(result)
 	return result, nil
 }
 

@@ -7,8 +7,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/mortise/mortise/core/approval"
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/ledger"
 )
@@ -19,6 +21,8 @@ const claimGrace = 10 * time.Second
 // ErrNothingHappened is part of a handler's error if the call never reached its
 // plugin, or an external one is sure that it changed nothing. That frees its key.
 var ErrNothingHappened = errors.New("nothing happened")
+
+var errStillRunning = fault.New(fault.Unavailable, "the first call with this key is still running; repeat it later")
 
 // transactExternal carries out a mutation that acts on the outside world, and so
 // must never run twice. One commit claims its key, the handler runs, and a
@@ -58,51 +62,59 @@ func (c *call) transactExternal(ctx context.Context) error {
 // claim reports whether the call now holds its key. A duplicate waits for the
 // call that holds it.
 func (c *call) claim(ctx context.Context) (claimed bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.tool.Timeout+2*claimGrace)
-	defer cancel()
+	patience, stop := c.waiting(ctx, c.tool.Timeout+2*claimGrace)
+	defer stop()
 	for {
-		var other *ledger.Claim
-		err := c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
-			claimed, other, err = c.attemptClaim(ctx, d)
-			return err
-		})
-		if err != nil || other == nil {
-			return claimed && err == nil, err
+		if claimed, err = c.tryClaim(ctx); !errors.Is(err, errStillRunning) {
+			return claimed, err
 		}
-		waiting, stop := c.waiting(ctx, time.Until(time.UnixMicro(other.Deadline)))
-		_ = c.work.Draft.Wait(waiting) // The next attempt finds out why it ended.
-		stop()
-		if ctx.Err() != nil || c.draining.Err() != nil {
-			return false, fault.New(fault.Unavailable, "the first call with this key is still running; repeat it later")
+		if c.awaitClaim(patience); patience.Err() != nil {
+			return false, err
 		}
 	}
 }
 
-func (c *call) attemptClaim(ctx context.Context, d *ledger.Draft) (claimed bool, running *ledger.Claim, err error) {
+// tryClaim outlasts a caller that hangs up. Otherwise the claim could commit
+// with nobody left to act on it, and spend the key on nothing.
+func (c *call) tryClaim(ctx context.Context) (claimed bool, err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimGrace)
+	defer cancel()
+	err = c.stores.Ledger.Transact(ctx, func(d *ledger.Draft) (err error) {
+		claimed, err = c.attemptClaim(ctx, d)
+		return err
+	})
+	return claimed && err == nil, err
+}
+
+func (c *call) attemptClaim(ctx context.Context, d *ledger.Draft) (claimed bool, err error) {
 	if err := c.begin(ctx, d); err != nil {
-		return false, nil, err
+		return false, err
 	}
 	if replayed, err := c.replay(ctx); replayed || err != nil {
-		return false, nil, err
+		return false, err
 	}
-	switch other, err := d.Claim(ctx); {
-	case err != nil:
-		return false, nil, err
-	case other == nil:
-	case !hmac.Equal(other.Fingerprint, c.fingerprint):
-		return false, nil, keyReused(other.Tool)
-	case other.Deadline <= d.Now.UnixMicro():
-		return false, nil, outcomeUnknown("the first call with this key did not finish")
-	default:
-		d.Entry = ledger.Entry{}
-		return false, other, nil
-	}
-	if requested, err := c.admit(ctx); requested || err != nil {
-		return false, nil, err
+	if held, err := c.admit(ctx); held || err != nil {
+		return false, err
 	}
 	d.StakeClaim(d.Now.Add(c.tool.Timeout + claimGrace))
 	d.Effect("began to act outside")
-	return true, nil, nil
+	return true, nil
+}
+
+// meetClaim returns the answer to a repeat of a call that has recorded no result.
+func (w *Work) meetClaim(deadline int64) error {
+	if w.claimedUntil = time.UnixMicro(deadline); w.claimedUntil.After(w.Draft.Now) {
+		return errStillRunning
+	}
+	return outcomeUnknown("the first call with this key did not finish")
+}
+
+// awaitClaim waits for a change to the claim that the call met, or for its deadline.
+func (c *call) awaitClaim(ctx context.Context) {
+	defer c.park()()
+	ctx, cancel := context.WithDeadline(ctx, c.work.claimedUntil)
+	defer cancel()
+	_ = c.work.Draft.Wait(ctx) // The next attempt finds out why it ended.
 }
 
 // enter starts an attempt of a call that has been admitted.
@@ -132,6 +144,7 @@ func (c *call) record(ctx context.Context, handled *Work) error {
 			return err
 		}
 		d.Effect("acted outside")
+		c.work.Rights.Adopt(handled.Rights)
 		if err := handled.StageLater(ctx, c.work); err != nil {
 			return err
 		}
@@ -153,19 +166,26 @@ func (c *call) giveUp(ctx context.Context, failure error) error {
 		d.Entry = entryFor(c.Caller, c.tool.Name)
 		d.Entry.Key, d.Entry.Fingerprint, d.Entry.RunID = c.key, c.fingerprint, c.runID
 		if harmless {
-			d.DropClaim()
-			d.Entry.Key, d.Entry.Fingerprint = "", nil
-			d.Effect("did nothing outside")
-		} else {
-			d.StakeClaim(d.Now)
-			d.Effect("ended with its outcome unknown")
+			return c.freeKey(ctx, d)
 		}
+		d.StakeClaim(d.Now)
+		d.Effect("ended with its outcome unknown")
 		return nil
 	})
 	if harmless && err == nil {
 		return failure
 	}
-	return outcomeUnknown(c.Explain(ctx, failure, c.tool.Name).Message)
+	// Advice that suits any other call would here invite a second effect.
+	why, _, _ := strings.Cut(c.Explain(ctx, failure, c.tool.Name).Message, "; try again")
+	return outcomeUnknown(why)
+}
+
+// freeKey stages the undoing of the claim, and of its use of an approval.
+func (c *call) freeKey(ctx context.Context, d *ledger.Draft) error {
+	d.DropClaim()
+	d.Entry.Key, d.Entry.Fingerprint = "", nil
+	d.Effect("did nothing outside")
+	return approval.Restore(ctx, d, c.Caller.Principal.ID, c.key)
 }
 
 func outcomeUnknown(why string) error {

@@ -2,39 +2,64 @@ package call
 
 import (
 	"context"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/database"
+	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/telemetry"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
-// metrics counts this node's calls.
-type metrics struct {
-	started time.Time
-	// tools holds a *toolMetrics for each versioned name.
-	tools sync.Map
+// Metrics returns this node's figures.
+func (p *Pipeline) Metrics() *telemetry.Metrics { return p.metrics }
+
+// ContinueTrace makes the calls under ctx part of a caller's trace, if traces
+// are exported.
+func (p *Pipeline) ContinueTrace(ctx context.Context, traceparent, tracestate string) context.Context {
+	return p.options.Tracer.Continue(ctx, traceparent, tracestate)
 }
 
-type toolMetrics struct{ calls, errors, microseconds atomic.Int64 }
+// An observation times a call for its metrics and its trace.
+type observation struct {
+	call         *call
+	plugin, tool string
+	started      time.Time
+	span         telemetry.Span
+}
 
-func (m *metrics) count(tool *catalog.Tool, started time.Time, err error) {
-	if tool == nil {
-		return
+func (c *call) observe(ctx context.Context) (context.Context, observation) {
+	o := observation{call: c, plugin: telemetry.Unknown, tool: telemetry.Unknown, started: time.Now()}
+	if c.tool != nil {
+		o.plugin, o.tool = c.tool.Plugin, c.tool.Name
 	}
-	stored, found := m.tools.Load(tool.Name)
-	if !found {
-		stored, _ = m.tools.LoadOrStore(tool.Name, &toolMetrics{})
+	ctx, o.span = c.options.Tracer.StartCall(ctx, o.plugin, o.tool, c.Caller.Principal.ID)
+	return ctx, o
+}
+
+func (o observation) succeeded(result Result) {
+	o.count("")
+	if result.Replayed {
+		o.span.Mark("mortise.replayed")
 	}
-	counts := stored.(*toolMetrics)
-	counts.calls.Add(1)
-	counts.microseconds.Add(time.Since(started).Microseconds())
-	if err != nil {
-		counts.errors.Add(1)
+	o.span.End(nil)
+}
+
+func (o observation) failed(failure *fault.Error) {
+	o.count(failure.Code)
+	o.span.End(failure)
+}
+
+func (o observation) count(code fault.Code) {
+	o.call.metrics.CountCall(o.plugin, o.tool, time.Since(o.started)-o.call.parked, code)
+}
+
+// park counts the call among the waiting ones, and stops its clock.
+func (c *call) park() (resume func()) {
+	started := time.Now()
+	c.metrics.Waiters.Inc()
+	return func() {
+		c.metrics.Waiters.Dec()
+		c.parked += time.Since(started)
 	}
 }
 
@@ -50,19 +75,17 @@ const countsQuery = `
 func (w *Work) Metrics(ctx context.Context) (*wire.Metrics, error) {
 	w.Draft.Volatile = true
 	all := &wire.Metrics{
-		StartedAt: w.metrics.started.UnixMicro(),
+		StartedAt: w.Telemetry.Started.UnixMicro(),
 		Counts:    map[string]int64{"ledger_entries": w.Ledger.Head()},
 	}
-	for name, stored := range w.metrics.tools.Range {
-		counts := stored.(*toolMetrics)
+	for _, summary := range w.Telemetry.Summaries() {
 		all.Tools = append(all.Tools, &wire.ToolMetrics{
-			Tool:              name.(string),
-			Calls:             counts.calls.Load(),
-			Errors:            counts.errors.Load(),
-			TotalMicroseconds: counts.microseconds.Load(),
+			Tool:              summary.Tool,
+			Calls:             summary.Calls,
+			Errors:            summary.Errors,
+			TotalMicroseconds: summary.Total.Microseconds(),
 		})
 	}
-	slices.SortFunc(all.Tools, func(a, b *wire.ToolMetrics) int { return strings.Compare(a.Tool, b.Tool) })
 
 	err := w.Draft.DB.Read(ctx, database.SQL(countsQuery), func(rows database.Rows) error {
 		for rows.Next() {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/mortise/mortise/core/outbound"
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/seal"
+	"github.com/mortise/mortise/core/telemetry"
 )
 
 // Stores are the parts of an installation that calls work on.
@@ -64,7 +64,9 @@ type Options struct {
 	VerifyOutside func(ctx context.Context, token string) (identity.OutsideToken, error)
 	// Outbound fetches the metadata documents of OAuth clients.
 	Outbound outbound.Client
-	Log      hclog.Logger
+	// Tracer is nil unless traces are exported.
+	Tracer *telemetry.Tracer
+	Log    hclog.Logger
 }
 
 // A Handler runs the tools of one plugin. It returns a JSON object, and stages
@@ -87,7 +89,7 @@ type Pipeline struct {
 	limits  limits
 	signIns signInThrottle
 	oauth   oauthState
-	metrics metrics
+	metrics *telemetry.Metrics
 	waiters waiters
 	answers answers
 
@@ -106,7 +108,7 @@ func New(stores *Stores, options Options) *Pipeline {
 		limits:   newLimits(),
 		signIns:  newSignInThrottle(),
 		oauth:    newOAuthState(),
-		metrics:  metrics{started: time.Now()},
+		metrics:  telemetry.NewMetrics(),
 	}
 }
 

@@ -27,6 +27,9 @@ func (c *call) replay(ctx context.Context) (bool, error) {
 	if !hmac.Equal(precedent.Fingerprint, c.fingerprint) {
 		return false, keyReused(precedent.Tool)
 	}
+	if precedent.ClaimedUntil != 0 {
+		return false, w.meetClaim(precedent.ClaimedUntil)
+	}
 
 	w.Draft.Entry = ledger.Entry{}
 	w.result = Result{JSON: []byte(alreadyDone), Replayed: true}

@@ -52,6 +52,7 @@ func (c *call) awaitNews(ctx context.Context) error {
 		return err
 	}
 	defer leave()
+	defer c.park()()
 	parked, cancel := c.waiting(ctx, c.wait)
 	defer cancel()
 

@@ -3,6 +3,7 @@ package call
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,11 +15,15 @@ import (
 	"github.com/mortise/mortise/core/outbox"
 	"github.com/mortise/mortise/core/records"
 	"github.com/mortise/mortise/core/schema"
+	"github.com/mortise/mortise/core/telemetry"
 )
 
 // Work is one attempt at a call, as its handler sees it.
 type Work struct {
 	*Stores
+	// Telemetry holds the figures of this node.
+	Telemetry *telemetry.Metrics
+
 	Catalog *catalog.Catalog
 	Tool    *catalog.Tool
 	// Arguments are valid, and lack the core's own.
@@ -46,8 +51,9 @@ type Work struct {
 	// returns the first answer in place of the handler's.
 	AfterCommit func(context.Context) ([]byte, error)
 
-	metrics *metrics
-	result  Result
+	result Result
+	// claimedUntil is the deadline of another call that holds the key.
+	claimedUntil time.Time
 	// question and firstRead are set for a query that may be cached.
 	question  *question
 	firstRead int
@@ -80,7 +86,7 @@ func (c *call) begin(ctx context.Context, d *ledger.Draft) error {
 		Draft:     d,
 		Rights:    rights,
 		Records:   session,
-		metrics:   &c.metrics,
+		Telemetry: c.metrics,
 	}
 	if c.tool.Mutates {
 		d.Entry = entryFor(caller, c.tool.Name)
@@ -95,7 +101,9 @@ func entryFor(caller *identity.Caller, tool string) ledger.Entry {
 
 // handle runs the tool's handler, and holds it to its schema.
 func (c *call) handle(ctx context.Context) error {
+	ctx, span := telemetry.Start(ctx, "handler")
 	result, err := c.lineup.Handlers[c.tool.Plugin].Handle(ctx, c.work)
+	span.End(err)
 	if err != nil {
 		return err
 	}

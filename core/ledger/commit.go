@@ -103,13 +103,14 @@ func (l *Ledger) commitBatch(ctx context.Context, batch []*submission) {
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	known := l.tip.Load()
+	known, started := l.tip.Load(), time.Now()
 	err := l.db.Write(bounded, entriesFrom(known), func(unseen database.Rows) ([]database.Statement, error) {
 		if err := l.learn(known, unseen); err != nil {
 			return nil, err
 		}
 		return l.plan(batch), nil
 	})
+	l.tally.add(len(batch), time.Since(started))
 
 	switch {
 	case errors.Is(err, database.ErrRejected) && len(batch) > 1:

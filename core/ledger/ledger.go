@@ -40,6 +40,7 @@ type Ledger struct {
 	bell     chan struct{}
 	turns    turns
 	watchers watchers
+	tally    tally
 
 	stop    context.CancelFunc
 	stopped <-chan struct{}

@@ -11,7 +11,7 @@ import (
 // kept for good.
 const resultLifetime = 7 * 24 * time.Hour
 
-// A Precedent is the call that has already used an idempotency key.
+// A Precedent is the call that has already used, or claimed, an idempotency key.
 type Precedent struct {
 	Tool        string
 	Fingerprint []byte
@@ -21,22 +21,28 @@ type Precedent struct {
 	Result []byte
 	// Needs is what KeepResult was given.
 	Needs string
+	// ClaimedUntil is the deadline of a claim, and zero for a call that has committed.
+	ClaimedUntil int64
 }
 
 func (e *Entry) idempotencyKey() Key {
 	return KeyOf("idempotency", e.PrincipalID, e.ClientID, e.Key)
 }
 
-// Precedent returns the call that used the key of the draft's entry, or nil.
+// Precedent returns the call that used or claimed the key of the draft's entry, or nil.
 // If another uses the key before the draft commits, the draft goes stale.
 func (d *Draft) Precedent(ctx context.Context) (*Precedent, error) {
 	d.Depend(d.Entry.idempotencyKey())
-	query := database.SQL(`SELECT tool, fingerprint, scope_id, reports, body, coalesce(needs, '')
+	e := &d.Entry
+	query := database.SQL(`SELECT tool, fingerprint, scope_id, reports, body, coalesce(needs, ''), 0
 		FROM ledger LEFT JOIN results USING (sequence)
-		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ? AND idempotency_key <> ''`,
-		d.Entry.PrincipalID, d.Entry.ClientID, d.Entry.Key)
+		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ? AND idempotency_key <> ''
+		UNION ALL SELECT tool, fingerprint, '', '', NULL, '', deadline FROM claims
+		WHERE principal_id = ? AND client_id = ? AND idempotency_key = ?`,
+		e.PrincipalID, e.ClientID, e.Key, e.PrincipalID, e.ClientID, e.Key)
 	var p Precedent
-	found, err := d.DB.Row(ctx, query, &p.Tool, &p.Fingerprint, &p.ScopeID, &p.Reports, &p.Result, &p.Needs)
+	found, err := d.DB.Row(ctx, query,
+		&p.Tool, &p.Fingerprint, &p.ScopeID, &p.Reports, &p.Result, &p.Needs, &p.ClaimedUntil)
 	if !found || err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/telemetry"
 )
 
 const (
@@ -46,7 +47,7 @@ func (l *Ledger) Transact(ctx context.Context, attempt func(*Draft) error) error
 func (l *Ledger) settle(ctx context.Context, d *Draft, failure error) error {
 	switch {
 	case failure == nil && (d.Entry.Tool != "" || len(d.statements) > 0):
-		return l.commit(ctx, d)
+		return l.tracedCommit(ctx, d)
 	case failure != nil && !fault.From(failure).Code.Refusal():
 		return failure
 	}
@@ -57,6 +58,19 @@ func (l *Ledger) settle(ctx context.Context, d *Draft, failure error) error {
 		return errStale
 	}
 	return failure
+}
+
+// tracedCommit marks a lost race as such, since that is no failure of the call.
+func (l *Ledger) tracedCommit(ctx context.Context, d *Draft) error {
+	_, span := telemetry.Start(ctx, "commit")
+	err := l.commit(ctx, d)
+	if errors.Is(err, errStale) {
+		span.Mark("mortise.stale")
+		span.End(nil)
+	} else {
+		span.End(err)
+	}
+	return err
 }
 
 func (d *Draft) staleReads() []Key {

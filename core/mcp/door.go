@@ -99,7 +99,9 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	answer, err := d.answer(r.Context(), req)
+	traceparent, _ := req.Params.Meta.Traceparent.(string)
+	tracestate, _ := req.Params.Meta.Tracestate.(string)
+	answer, err := d.answer(d.pipeline.ContinueTrace(r.Context(), traceparent, tracestate), req)
 	if err != nil {
 		d.writeError(w, req, err)
 		return

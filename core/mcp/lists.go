@@ -108,7 +108,7 @@ func describeTools(list *catalog.List, portable bool) []mcpgo.Tool {
 				ReadOnlyHint:    new(!tool.Mutates),
 				DestructiveHint: new(tool.Destructive),
 				IdempotentHint:  new(!tool.Mutates || requiresKey(input)),
-				OpenWorldHint:   new(false),
+				OpenWorldHint:   new(tool.External),
 			},
 		}
 		if tool.Content {

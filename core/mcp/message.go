@@ -36,6 +36,9 @@ type requestMeta struct {
 	Version string `json:"io.modelcontextprotocol/protocolVersion"`
 	// Capabilities is required, though the server asks nothing of a client.
 	Capabilities *struct{} `json:"io.modelcontextprotocol/clientCapabilities"`
+	// A trace context of the wrong type is ignored, like any malformed one.
+	Traceparent any `json:"traceparent"`
+	Tracestate  any `json:"tracestate"`
 }
 
 const (

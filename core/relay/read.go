@@ -12,11 +12,16 @@ import (
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/paging"
 	"github.com/mortise/mortise/core/records"
+	"github.com/mortise/mortise/core/telemetry"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
 // answer answers one round trip, from one snapshot.
 func (x *exchange) answer(ctx context.Context, trip *wire.Reads) *wire.Answers {
+	ctx, span := telemetry.Start(ctx, "reads")
+	span.Count("mortise.reads", len(trip.Reads))
+	defer func() { span.End(x.broken) }()
+
 	answers := make([]*wire.Answer, min(len(trip.Reads), wire.MaxReads))
 	if len(trip.Reads) > wire.MaxReads {
 		x.broken = x.misconduct(fmt.Errorf("it asked for more than %d reads at once", wire.MaxReads))

@@ -13,6 +13,7 @@ import (
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/host"
+	"github.com/mortise/mortise/core/telemetry"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -47,7 +48,7 @@ func (h Handler) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
 	x := &exchange{Work: w, plugin: w.Catalog.Plugin(w.Tool.Plugin), idPrefix: w.Draft.NewIDPrefix()}
 	request, err := x.request(ctx)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, call.ErrNothingHappened)
 	}
 	outcome, err := h.Process.Call(ctx, request, func(reads *wire.Reads) *wire.Answers { return x.answer(ctx, reads) })
 	switch {
@@ -89,6 +90,7 @@ func (x *exchange) request(ctx context.Context) (*wire.Call, error) {
 		IdPrefix:    x.idPrefix,
 		Delivery:    showDelivery(x.Delivery),
 	}
+	request.Traceparent, request.Tracestate = telemetry.Outward(ctx)
 	if x.Record != nil {
 		request.Record = x.showRecord(x.Record)
 		request.RecordAuthor, err = x.showPrincipalByID(ctx, x.Record.AuthorID)

@@ -1,8 +1,8 @@
 package site
 
 import (
-	"path"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -50,7 +50,8 @@ func (s *Site) admit(r *http.Request) error {
 	if escaped := r.URL.EscapedPath(); escaped != "/" && path.Clean(escaped) != strings.TrimSuffix(escaped, "/") {
 		return fault.New(fault.NotFound, "the path has an empty segment, as from a doubled slash, or one of dots")
 	}
-	if !s.knowsHost(r.Host) {
+	// Each node is scraped at its own address, and no cookie goes to another host.
+	if !s.knowsHost(r.Host) && r.URL.Path != "/metrics" {
 		return fault.New(fault.Forbidden,
 			"this server is at %s and does not answer for the host %.100q; "+
 				"to serve that name, set MORTISE_PUBLIC_URL to its URL", s.URL(""), r.Host)
