@@ -11,10 +11,12 @@ import (
 )
 
 type agentCommands struct {
-	Add    agentAddCommand    `cmd:"" help:"Register an agent and print its token."`
-	List   agentListCommand   `cmd:"" help:"List the agents, with their owners, roles and last use."`
-	Revoke agentRevokeCommand `cmd:"" help:"End an agent's credentials and cancel its open runs."`
-	Rotate agentRotateCommand `cmd:"" help:"Replace an agent's token and print the new one."`
+	Add     agentAddCommand     `cmd:"" help:"Register an agent and print its token."`
+	List    agentListCommand    `cmd:"" help:"List the agents, with their owners, roles and last use."`
+	Revoke  agentRevokeCommand  `cmd:"" help:"End an agent's credentials and cancel its open runs."`
+	Rotate  agentRotateCommand  `cmd:"" help:"Replace an agent's token and print the new one."`
+	Policy  agentPolicyCommand  `cmd:"" help:"Show or change which tools an agent has, and its rate limits."`
+	Explain agentExplainCommand `cmd:"" help:"Say why an agent may or may not call a tool."`
 }
 
 type agent struct {

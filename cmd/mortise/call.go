@@ -47,6 +47,9 @@ func (c *callCommand) Run(api *client, out *printer) error {
 		return fmt.Errorf("%w; to try again with no second effect, add %s",
 			err, connect.Command("--key", api.idempotencyKey))
 	}
+	if api.idempotencyKey != "" && fault.Is(err, fault.ApprovalPending) {
+		return fmt.Errorf("%w; once it is approved, add %s", err, connect.Command("--key", api.idempotencyKey))
+	}
 	if err != nil {
 		return err
 	}

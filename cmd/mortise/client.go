@@ -100,10 +100,26 @@ func (c *client) send(method, path string, body any) (jsontext.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
-	if response.StatusCode >= http.StatusMultipleChoices || !jsontext.Value(answer).IsValid() {
+	failed := response.StatusCode >= http.StatusMultipleChoices
+	if failed || !jsontext.Value(answer).IsValid() || held(response, answer) {
 		return nil, c.refusal(response, answer)
 	}
 	return answer, nil
+}
+
+// held tells a call that waits for approval from a route that succeeds with 202.
+func held(response *http.Response, answer []byte) bool {
+	return response.StatusCode == http.StatusAccepted && failureIn(answer) != nil
+}
+
+func failureIn(answer []byte) *fault.Error {
+	var body struct {
+		Error *fault.Error `json:"error"`
+	}
+	if json.Unmarshal(answer, &body) != nil {
+		return nil
+	}
+	return body.Error
 }
 
 func (c *client) newRequest(method, path string, body any) (*http.Request, error) {
@@ -129,17 +145,15 @@ func (c *client) newRequest(method, path string, body any) (*http.Request, error
 }
 
 func (c *client) refusal(response *http.Response, answer []byte) error {
-	var body struct {
-		Error *fault.Error `json:"error"`
-	}
-	if json.Unmarshal(answer, &body) != nil || body.Error == nil {
+	failure := failureIn(answer)
+	if failure == nil {
 		return fmt.Errorf("%w: %s gave %q and not the JSON of Mortise; check MORTISE_URL",
 			errNoAnswer, c.url, response.Status)
 	}
-	if body.Error.Code == fault.Unauthenticated {
-		return fmt.Errorf("%s refused the token in %s: %w", c.url, c.tokenSource, body.Error)
+	if failure.Code == fault.Unauthenticated {
+		return fmt.Errorf("%s refused the token in %s: %w", c.url, c.tokenSource, failure)
 	}
-	return fmt.Errorf("%w (%s)", body.Error, body.Error.Code)
+	return fmt.Errorf("%w (%s)", failure, failure.Code)
 }
 
 // decode reads the answer of a request, or passes on its error.

@@ -21,18 +21,19 @@ type commandLine struct {
 	Location location `embed:""`
 	JSON     bool     `help:"Print JSON in place of tables."`
 
-	Serve   serveCommand   `cmd:"" help:"Run the server."`
-	Agent   agentCommands  `cmd:"" help:"Register, list and revoke agents."`
-	User    userCommands   `cmd:"" help:"Manage people and their passwords."`
-	Grant   grantCommands  `cmd:"" help:"Give and take roles in channels."`
-	Token   tokenCommands  `cmd:"" help:"Add, list and revoke a channel's publishing tokens."`
-	Target  targetCommands `cmd:"" help:"Register the URLs that actions may call."`
-	Tools   toolsCommand   `cmd:"" help:"List the tools that the token may call, or describe one."`
-	Call    callCommand    `cmd:"" help:"Call a tool."`
-	Runs    runsCommands   `cmd:"" help:"Read what an agent did."`
-	Connect connectCommand `cmd:"" help:"Print the settings for an MCP client."`
-	Plugin  pluginCommands `cmd:"" help:"Install, enable and disable plugins."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve     serveCommand      `cmd:"" help:"Run the server."`
+	Agent     agentCommands     `cmd:"" help:"Register and revoke agents, and set their policies."`
+	User      userCommands      `cmd:"" help:"Manage people and their passwords."`
+	Grant     grantCommands     `cmd:"" help:"Give and take roles in channels."`
+	Token     tokenCommands     `cmd:"" help:"Add, list and revoke a channel's publishing tokens."`
+	Target    targetCommands    `cmd:"" help:"Register the URLs that actions may call."`
+	Tools     toolsCommand      `cmd:"" help:"List the tools that the token may call, or describe one."`
+	Call      callCommand       `cmd:"" help:"Call a tool."`
+	Runs      runsCommands      `cmd:"" help:"Read what an agent did."`
+	Approvals approvalsCommands `cmd:"" help:"Approve or deny the calls that wait for you."`
+	Connect   connectCommand    `cmd:"" help:"Print the settings for an MCP client."`
+	Plugin    pluginCommands    `cmd:"" help:"Install, enable and disable plugins."`
+	Version   versionCommand    `cmd:"" help:"Print the version."`
 }
 
 func main() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"net/url"
 	"time"
 
@@ -16,6 +17,8 @@ const largestPage = "200"
 // A listing is a route that answers in pages.
 type listing struct {
 	path string
+	// filter holds any parameters besides those for paging.
+	filter url.Values
 	// items is the member of a page that holds its items.
 	items string
 	// cursor is the parameter that takes a page's next_cursor.
@@ -31,6 +34,7 @@ type pageEnd struct {
 // items of all pages and no cursor.
 func (c *client) list(l listing) (jsontext.Value, error) {
 	query := url.Values{"limit": {largestPage}}
+	maps.Copy(query, l.filter)
 	var all []jsontext.Value
 	for {
 		answer, err := c.getPatiently(l.path + "?" + query.Encode())

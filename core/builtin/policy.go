@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/call"
@@ -34,15 +36,11 @@ type policyResult struct {
 }
 
 func showPolicy(w *call.Work, policy *identity.Policy) policyResult {
-	result := policyResult{Policy: *cmp.Or(policy, &identity.Policy{})}
-	for _, list := range [][]string{result.Policy.Allow, result.Policy.Deny, result.Policy.Open, result.Policy.Approve} {
-		for _, pattern := range list {
-			if !w.Catalog.Matches(pattern) {
-				result.Unmatched = append(result.Unmatched, pattern)
-			}
-		}
-	}
-	return result
+	p := *cmp.Or(policy, &identity.Policy{})
+	return policyResult{Policy: p, Unmatched: slices.Concat(
+		slices.DeleteFunc(slices.Concat(p.Allow, p.Deny, p.Open), w.Catalog.Matches),
+		slices.DeleteFunc(slices.Clone(p.Approve), w.Catalog.MatchesMutation),
+	)}
 }
 
 func getPolicy(ctx context.Context, w *call.Work, in Named) (policyResult, error) {
@@ -122,8 +120,13 @@ func explain(ctx context.Context, w *call.Work, in explainInput) (result explana
 
 	result.Allowed, result.NeedsApproval = true, viewer.NeedsApproval(t.Audience)
 	result.Reason = "the tool is in its list, and needs no role"
-	if t.Guard != nil {
-		err = result.addScopes(ctx, w, w.Authority.For(caller, w.Catalog.Kinds, w.Draft), t.Guard)
+	if t.Guard == nil {
+		return result, nil
+	}
+	err = result.addScopes(ctx, w, w.Authority.For(caller, w.Catalog.Kinds, w.Draft), t.Guard)
+	if !result.Allowed && t.OptionalScope() {
+		result.Allowed = true
+		result.Reason += ", so it can only call it without naming one"
 	}
 	return result, err
 }
@@ -144,8 +147,11 @@ func (e *explanation) addScopes(ctx context.Context, w *call.Work, rights *acces
 	if guard.Need.Role != "" {
 		need = "the role " + guard.Need.Role + " or higher"
 	}
-	e.Allowed = count > 0
-	e.Reason = fmt.Sprintf("the tool is in its list, and needs %s in the %s; it has that in %d", need,
-		guard.Kind.Name, count)
+	places := "none"
+	if e.Allowed = count > 0; e.Allowed {
+		places = strconv.Itoa(count)
+	}
+	e.Reason = fmt.Sprintf("the tool is in its list, and needs %s in the %s; it has that in %s",
+		need, guard.Kind.Name, places)
 	return err
 }

@@ -125,6 +125,16 @@ func (c *Catalog) Matches(pattern string) bool {
 	return false
 }
 
+// MatchesMutation is Matches for the tools that change something.
+func (c *Catalog) MatchesMutation(pattern string) bool {
+	for _, tool := range c.tools {
+		if tool.Mutates && tool.Audience.Matching([]string{pattern}) != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // Collections returns every plugin's collections.
 func (c *Catalog) Collections() (all []*records.Collection) {
 	for _, p := range c.plugins {

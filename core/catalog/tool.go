@@ -84,8 +84,8 @@ type Guard struct {
 	RecordID   string
 }
 
-// optionalScope reports whether a call may leave out the scope that its guard finds.
-func (t *Tool) optionalScope() bool {
+// OptionalScope reports whether a call may leave out the scope that its guard finds.
+func (t *Tool) OptionalScope() bool {
 	path := t.Guard.Path
 	return len(path) > 0 && !t.Input.Requires(path[len(path)-1])
 }
@@ -155,7 +155,7 @@ func (c *Catalog) defineTool(p *Plugin, declared *wire.Tool) (*Tool, error) {
 	}
 	tool.Audience.Names = [2]string{tool.Name, tool.Portable}
 	// Everybody has a role in the built-in scopes, so those guard nothing.
-	unguarded := tool.Guard == nil || tool.Guard.Kind.Plugin == "" || tool.optionalScope()
+	unguarded := tool.Guard == nil || tool.Guard.Kind.Plugin == "" || tool.OptionalScope()
 	tool.Audience.Closed = tool.External && unguarded && tool.Audience.Matching(p.Opened) == ""
 	if declared.Publishers && (tool.Guard == nil || len(tool.Guard.Path) != 1) {
 		return nil, errors.New("a tool for publishing tokens needs a guard that finds its scope from one argument")

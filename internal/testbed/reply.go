@@ -49,7 +49,7 @@ func (r *Reply) fill(response *http.Response, body string) {
 	r.Status, r.Header, r.Cookies = response.StatusCode, response.Header, response.Cookies()
 	r.Body, r.JSON = body, body
 	r.Replayed = r.Header.Get("Mortise-Replayed") == "true"
-	if r.Status >= http.StatusBadRequest {
+	if r.Status >= http.StatusBadRequest || r.Status == http.StatusAccepted && r.Get("error").Exists() {
 		r.Code = fault.Code(fmt.Sprint(r.Status))
 		r.takeFailure(r.Get("error"))
 	}
