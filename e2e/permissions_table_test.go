@@ -188,16 +188,30 @@ func (w *permissionWorld) accountRows() []permissionRow {
 }
 
 func (w *permissionWorld) pluginRows() []permissionRow {
-	plugin := testbed.Args{"name": "unruly"}
+	plugin, binary := testbed.Args{"name": "unruly"}, testbed.Args{"sha256": w.pluginSum, "unconfined": true}
 	return allUnlisted([]permissionRow{
 		{tool: "plugins.list.v1", rule: forAdminsInPerson, route: "GET /plugins"},
 		{tool: "plugins.install.v1", rule: forAdminsInPerson, mutates: true, route: "POST /plugins",
-			args: testbed.Args{"sha256": w.pluginSum}},
+			args: binary},
+		{tool: "plugins.review.v1", rule: forAdminsInPerson, mutates: true, route: "POST /plugins/review", args: binary},
+		{tool: "plugins.get.v1", rule: forAdminsInPerson, route: "GET /plugins/{name}", args: plugin},
+		{tool: "plugins.configure.v1", rule: forAdminsInPerson, mutates: true,
+			route: "PATCH /plugins/{name}", args: plugin},
+		{tool: "plugins.remove.v1", rule: forAdminsInPerson, mutates: true,
+			route: "DELETE /plugins/{name}", args: testbed.Args{"name": w.removablePlugin}},
 		{tool: "plugins.enable.v1", rule: forAdminsInPerson, mutates: true,
 			route: "POST /plugins/{name}/enable", args: plugin},
 		{tool: "plugins.disable.v1", rule: forAdminsInPerson, mutates: true,
 			route: "POST /plugins/{name}/disable", args: plugin},
 	})
+}
+
+// removablePlugin installs one that waits for its settings, and so adds no tool.
+func (w *permissionWorld) removablePlugin(*testbed.Caller) string {
+	if !w.server.Admin.Get("/plugins/kettle").Succeeded() {
+		w.server.Install(kettle(w.t, "1 fussy")).OK()
+	}
+	return "kettle"
 }
 
 func allUnlisted(rows []permissionRow) []permissionRow {

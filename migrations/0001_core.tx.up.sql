@@ -208,10 +208,27 @@ CREATE TABLE targets (
     updated_at    BIGINT NOT NULL
 );
 
+-- A bundled plugin has no sha256 and no manifest. The settings are sealed.
 CREATE TABLE plugins (
-    name    {{.Text}} PRIMARY KEY,
-    enabled BOOLEAN NOT NULL,
-    sha256  {{.Text}} NOT NULL
+    name     {{.Text}} PRIMARY KEY,
+    enabled  BOOLEAN NOT NULL,
+    sha256   {{.Text}} NOT NULL,
+    manifest {{.Bytes}},
+    settings {{.Text}} NOT NULL,
+    grants   {{.Text}} NOT NULL,
+    revision {{.Text}} NOT NULL
+);
+
+-- The latest run of each scheduled tool.
+CREATE TABLE schedules (
+    tool       {{.Text}} PRIMARY KEY,
+    plugin     {{.Text}} NOT NULL,
+    due        BIGINT NOT NULL,
+    holder     {{.Text}} NOT NULL,
+    busy_until BIGINT NOT NULL,
+    ended_at   BIGINT NOT NULL,
+    outcome    {{.Text}} NOT NULL,
+    reason     {{.Text}} NOT NULL
 );
 
 -- What each collection's table holds, as a wire.Collection in protobuf JSON.

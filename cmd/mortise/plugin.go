@@ -1,47 +1,51 @@
 package main
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/mortise/mortise/core/fleet"
 )
 
-type pluginCommands struct {
-	List    pluginListCommand    `cmd:"" help:"List the plugins and how each is doing."`
-	Enable  pluginEnableCommand  `cmd:"" help:"Start a plugin and offer its tools."`
-	Disable pluginDisableCommand `cmd:"" help:"Withdraw a plugin's tools and stop it. Its data stays."`
-	Install pluginInstallCommand `cmd:"" help:"Install and enable a plugin's binary, on the server's host."`
-}
+const pluginRoute = "/plugins/%s"
 
-type plugin struct {
-	Name     string   `json:"name"`
-	Version  string   `json:"version"`
-	Bundled  bool     `json:"bundled"`
-	Enabled  bool     `json:"enabled"`
-	State    string   `json:"state"`
-	Reason   string   `json:"reason"`
-	Restarts int      `json:"restarts"`
-	Tools    []string `json:"tools"`
+type pluginCommands struct {
+	List      pluginListCommand      `cmd:"" help:"List the plugins and how each is doing."`
+	Show      pluginShowCommand      `cmd:"" help:"Show a plugin's permissions, settings and schedules."`
+	Enable    pluginEnableCommand    `cmd:"" help:"Start a plugin and offer its tools."`
+	Disable   pluginDisableCommand   `cmd:"" help:"Withdraw a plugin's tools and stop it. Its data stays."`
+	Install   pluginInstallCommand   `cmd:"" help:"Review and install or upgrade a plugin, on the server's host."`
+	Configure pluginConfigureCommand `cmd:"" help:"Change a plugin's settings, and what it is granted."`
+	Remove    pluginRemoveCommand    `cmd:"" help:"Delete an installed plugin and its settings. Its data stays."`
 }
 
 type pluginList struct {
 	// Directory is where the server keeps installed binaries.
-	Directory string   `json:"directory"`
-	Pinned    bool     `json:"pinned"`
-	Plugins   []plugin `json:"plugins"`
+	Directory string         `json:"directory"`
+	Pinned    bool           `json:"pinned"`
+	Plugins   []fleet.Status `json:"plugins"`
 }
 
 type onePlugin struct {
-	Plugin plugin `json:"plugin"`
+	Plugin fleet.Details `json:"plugin"`
 }
+
+func (p onePlugin) announce(verb string, out *printer) {
+	out.line("%s %s %s.", verb, p.Plugin.Name, p.Plugin.Version)
+	if len(p.Plugin.Tools) > 0 {
+		out.line("Tools: %s", strings.Join(p.Plugin.Tools, ", "))
+	}
+	if p.Plugin.State != "running" || p.Plugin.Reason != "" {
+		out.line("State: %s", stateOf(p.Plugin.Status))
+		out.note("To see what can be set: mortise plugin show %s", p.Plugin.Name)
+	}
+}
+
+func stateOf(p fleet.Status) string { return strings.TrimSuffix(p.State+"; "+p.Reason, "; ") }
 
 type pluginListCommand struct{}
 
@@ -51,11 +55,11 @@ func (*pluginListCommand) Run(api *client, out *printer) error {
 		var rows [][]string
 		for _, p := range list.Plugins {
 			rows = append(rows, []string{
-				p.Name, p.Version, yesNo(p.Bundled), yesNo(p.Enabled), p.State,
+				p.Name, p.Version, yesNo(p.Bundled), yesNo(p.Enabled), p.State, p.Sandbox,
 				strconv.Itoa(len(p.Tools)), strconv.Itoa(p.Restarts), p.Reason,
 			})
 		}
-		header := []string{"NAME", "VERSION", "BUNDLED", "ENABLED", "STATE", "TOOLS", "RESTARTS", "REASON"}
+		header := []string{"NAME", "VERSION", "BUNDLED", "ENABLED", "STATE", "SANDBOX", "TOOLS", "RESTARTS", "REASON"}
 		out.table(header, rows, "There are no plugins.")
 		if list.Pinned {
 			out.note("MORTISE_PLUGINS pins the enabled set.")
@@ -63,20 +67,69 @@ func (*pluginListCommand) Run(api *client, out *printer) error {
 	})
 }
 
+type pluginShowCommand struct {
+	Name string `arg:"" help:"The plugin's name."`
+}
+
+func (c *pluginShowCommand) Run(api *client, out *printer) error {
+	answer, err := api.get(route(pluginRoute, c.Name))
+	return show(out, answer, err, func(one onePlugin) {
+		p := one.Plugin
+		out.line("%s %s", p.Name, p.Version)
+		out.line("State: %s", stateOf(p.Status))
+		out.line("SHA-256: %s", cmp.Or(p.SHA256, "bundled"))
+		out.line("Sandbox: %s", cmp.Or(p.Sandbox, "-"))
+		showList(out, "Tools", p.Tools)
+		showPermissions(out, p.Permissions)
+		showList(out, "Opened tools", p.Open)
+		showList(out, "It may read", p.ReadPaths)
+		showList(out, "It may write", p.WritePaths)
+		showList(out, "Schedules, run as "+cmp.Or(p.RunAs, "nobody"), describeSchedules(p.Schedules))
+		if p.SettingsSchema != nil && p.SettingsSchema.Indent() == nil && p.Settings.Indent() == nil {
+			out.section("Settings", strings.ReplaceAll(string(p.Settings), "\t", "  "))
+			out.section("Their schema", strings.ReplaceAll(string(p.SettingsSchema), "\t", "  "))
+		}
+	})
+}
+
+func describeSchedules(schedules []fleet.Schedule) (lines []string) {
+	for _, s := range schedules {
+		last := "not run yet"
+		if s.LastOutcome != "" {
+			last = strings.TrimSpace(fmt.Sprintf("last run %s: %s %s", moment(s.LastRunAt), s.LastOutcome, s.LastError))
+		}
+		lines = append(lines, fmt.Sprintf("%s every %s; %s", s.Tool, time.Duration(s.EverySeconds)*time.Second, last))
+	}
+	return lines
+}
+
+func showPermissions(out *printer, permissions []string) {
+	if len(permissions) == 0 {
+		permissions = []string{"none"}
+	}
+	showList(out, "Permissions", permissions)
+}
+
+// showList keeps each item to one line, so that a plugin's text cannot pass
+// for a heading.
+func showList(out *printer, heading string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	out.write("\n")
+	out.line("%s:", heading)
+	for _, item := range items {
+		out.line("  %s", item)
+	}
+}
+
 type pluginEnableCommand struct {
 	Name string `arg:"" help:"The plugin's name."`
 }
 
 func (c *pluginEnableCommand) Run(api *client, out *printer) error {
-	answer, err := api.send(http.MethodPost, route("/plugins/%s/enable", c.Name), nil)
+	answer, err := api.send(http.MethodPost, route(pluginRoute+"/enable", c.Name), nil)
 	return show(out, answer, err, func(enabled onePlugin) { enabled.announce("Enabled", out) })
-}
-
-func (p onePlugin) announce(verb string, out *printer) {
-	out.line("%s %s %s.", verb, p.Plugin.Name, p.Plugin.Version)
-	if len(p.Plugin.Tools) > 0 {
-		out.line("Tools: %s", strings.Join(p.Plugin.Tools, ", "))
-	}
 }
 
 type pluginDisableCommand struct {
@@ -84,57 +137,15 @@ type pluginDisableCommand struct {
 }
 
 func (c *pluginDisableCommand) Run(api *client, out *printer) error {
-	answer, err := api.send(http.MethodPost, route("/plugins/%s/disable", c.Name), nil)
+	answer, err := api.send(http.MethodPost, route(pluginRoute+"/disable", c.Name), nil)
 	return show(out, answer, err, func(struct{}) { out.line("Disabled %s. Its data is kept.", c.Name) })
 }
 
-// A pluginInstallCommand uploads nothing: it takes both an administrator's
-// token and the right to write to the server's disk to make it run a program.
-type pluginInstallCommand struct {
-	Binary string `arg:"" type:"existingfile" help:"The plugin's program."`
+type pluginRemoveCommand struct {
+	Name string `arg:"" help:"The plugin's name."`
 }
 
-func (c *pluginInstallCommand) Run(api *client, out *printer) error {
-	list, err := decode[pluginList](api.get("/plugins"))
-	if err != nil {
-		return err
-	}
-	sum, isNew, err := stage(c.Binary, list.Directory)
-	if err != nil {
-		return fmt.Errorf("copy the plugin: %w; install on the server's host, as the server's user", err)
-	}
-
-	answer, err := api.send(http.MethodPost, "/plugins", map[string]string{"sha256": sum})
-	if err != nil && isNew && !errors.Is(err, errNoAnswer) {
-		// The refusal is what matters; a copy that stays is only clutter.
-		_ = os.Remove(filepath.Join(list.Directory, sum))
-	}
-	return show(out, answer, err, func(installed onePlugin) { installed.announce("Installed", out) })
-}
-
-// stage copies a binary into the directory under the name of its SHA-256. The
-// name appears only once the whole file is on disk.
-func stage(binary, directory string) (sum string, isNew bool, err error) {
-	source, err := os.Open(binary)
-	if err != nil {
-		return "", false, err
-	}
-	defer source.Close()
-
-	staged, err := os.CreateTemp(directory, ".staged-*")
-	if err != nil {
-		return "", false, err
-	}
-	defer os.Remove(staged.Name())
-
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(staged, hash), source)
-	if err := errors.Join(err, staged.Chmod(0o700), staged.Sync(), staged.Close()); err != nil {
-		return "", false, err
-	}
-
-	sum = hex.EncodeToString(hash.Sum(nil))
-	target := filepath.Join(directory, sum)
-	_, err = os.Stat(target)
-	return sum, errors.Is(err, fs.ErrNotExist), os.Rename(staged.Name(), target)
+func (c *pluginRemoveCommand) Run(api *client, out *printer) error {
+	answer, err := api.send(http.MethodDelete, route(pluginRoute, c.Name), nil)
+	return show(out, answer, err, func(struct{}) { out.line("Removed %s. Its data is kept.", c.Name) })
 }

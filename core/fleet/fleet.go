@@ -1,17 +1,15 @@
 // Package fleet keeps this node's plugin processes, and the pipeline's lineup,
-// in step with the enabled set in the database.
+// in step with what operators have chosen in the database.
 //
-// A change starts the new processes, switches the lineup, and then drains the
-// old ones. A plugin that cannot start, or whose manifest or tables are refused,
-// is left out with its reason, and the others carry on.
+// A choice is stored only once its process has started on the node that took
+// it. Every node then starts the new process, switches the lineup, and drains
+// the old. Where the new one fails the old stays, and a plugin with neither is
+// left out with its reason while the others carry on.
 package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,14 +18,10 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mortise/mortise/core/call"
-	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/host"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/records"
 )
-
-// drainTimeout is how long a replaced process may take to finish its calls.
-const drainTimeout = 35 * time.Second
 
 const retryInterval = 2 * time.Second
 
@@ -36,7 +30,8 @@ type Options struct {
 	Bundled []host.Spec
 	// Pinned, unless it is nil, is the enabled set, whatever the database says.
 	Pinned []string
-	// Directory holds installed binaries, each named by its SHA-256.
+	// Directory holds installed binaries, each named by its SHA-256. It lies
+	// directly in the data directory.
 	Directory string
 	Log       hclog.Logger
 }
@@ -45,46 +40,47 @@ type Options struct {
 type Fleet struct {
 	options  Options
 	host     *host.Host
-	ledger   *ledger.Ledger
+	stores   *call.Stores
 	tables   records.Tables
 	pipeline *call.Pipeline
+	censor   *censor
 	// base is the core's own tools.
 	base *call.Lineup
 
-	// changing admits one change of members at a time.
-	changing sync.Mutex
-	members  atomic.Pointer[map[string]member]
+	// outlines holds manifests as they are without settings: a bundled plugin's
+	// by its name, and a reviewed binary's by its SHA-256.
+	outlines sync.Map
+	// rehearsed holds, by revision, the processes that wait for their commit.
+	rehearsed sync.Map
+
+	// changing admits one change of members at a time, and guards stopTimers.
+	changing   sync.Mutex
+	members    atomic.Pointer[roster]
+	stopTimers context.CancelFunc
 
 	lifetime context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 }
 
-// A member is a bundled or installed plugin.
-type member struct {
-	spec    host.Spec
-	enabled bool
-	// process is nil unless the plugin is in the lineup.
-	process *host.Plugin
-	// failure says why an enabled plugin, or its newest binary, is not running.
-	failure error
-}
-
 // New returns a fleet that runs nothing until Start.
 func New(stores *call.Stores, pipeline *call.Pipeline, options Options) (*Fleet, error) {
-	processes, err := host.New(options.Log)
+	censor := newCensor(options.Log)
+	processes, err := host.New(censor.logger())
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{
-		options:  options,
-		host:     processes,
-		ledger:   stores.Ledger,
-		tables:   records.Tables{Dialect: stores.Dialect, Ledger: stores.Ledger},
-		pipeline: pipeline,
+		options:    options,
+		host:       processes,
+		stores:     stores,
+		tables:     records.Tables{Dialect: stores.Dialect, Ledger: stores.Ledger},
+		pipeline:   pipeline,
+		censor:     censor,
+		stopTimers: func() {},
 	}
 	f.lifetime, f.stop = context.WithCancel(context.Background())
-	f.members.Store(&map[string]member{})
+	f.members.Store(&roster{})
 	return f, nil
 }
 
@@ -93,65 +89,65 @@ func New(stores *call.Stores, pipeline *call.Pipeline, options Options) (*Fleet,
 func (f *Fleet) Start(ctx context.Context, base *call.Lineup) error {
 	f.base = base
 	f.pipeline.Switch(base)
-	seen, err := f.reconcile(ctx, "")
+	seen, err := f.reconcile(ctx)
 	if err != nil {
 		return err
 	}
-	members := *f.members.Load()
+	known := f.inForce().names()
 	for _, name := range f.options.Pinned {
-		if _, known := members[name]; !known {
+		if !slices.Contains(known, name) {
 			return fmt.Errorf("MORTISE_PLUGINS names %q, which is neither bundled nor installed; there are %v",
-				name, slices.Sorted(maps.Keys(members)))
+				name, known)
 		}
 	}
 	f.workers.Go(func() { f.follow(seen) })
 	return nil
 }
 
+// inForce returns the members as this node runs them. They must not be changed.
+func (f *Fleet) inForce() roster { return *f.members.Load() }
+
 // follow reconciles after each change, and at intervals while something that
 // may pass stands in the way.
 func (f *Fleet) follow(seen *ledger.Draft) {
 	for {
 		patience := time.Hour
-		if slices.ContainsFunc(slices.Collect(maps.Values(*f.members.Load())), member.mayRecover) {
-			patience = retryInterval
+		for _, m := range f.inForce() {
+			if m.mayRecover() {
+				patience = retryInterval
+			}
 		}
 		ctx, cancel := context.WithTimeout(f.lifetime, patience)
 		_ = seen.Wait(ctx) // Looking again is right whatever ended the wait.
 		cancel()
 
-		next, err := f.reconcile(f.lifetime, "")
-		for ; err != nil; next, err = f.reconcile(f.lifetime, "") {
+		for seen = f.apply(); seen == nil; seen = f.apply() {
 			select {
 			case <-time.After(retryInterval):
-				f.options.Log.Warn("the enabled plugins could not be read", "cause", err)
 			case <-f.lifetime.Done():
 				return
 			}
 		}
-		seen = next
 	}
 }
 
-// mayRecover reports whether a member failed for want of its binary, which an
-// operator may yet copy to this node, or of the database.
-func (m member) mayRecover() bool {
-	return errors.Is(m.failure, os.ErrNotExist) || database.Down(m.failure)
-}
+// Apply puts the stored choices in force now.
+func (f *Fleet) Apply() { f.apply() }
 
-// Apply puts the stored set in force now, and gives the named plugin another
-// start if it had failed.
-func (f *Fleet) Apply(ctx context.Context, name string) {
-	if _, err := f.reconcile(ctx, name); err != nil {
+// apply returns the draft that read the choices, or nil if none could.
+func (f *Fleet) apply() *ledger.Draft {
+	seen, err := f.reconcile(f.lifetime)
+	if err != nil && f.lifetime.Err() == nil {
 		f.options.Log.Warn("the enabled plugins could not be read", "cause", err)
 	}
+	return seen
 }
 
-// Close ends every plugin process.
+// Close ends every plugin process. Calls in flight may finish until ctx ends.
 func (f *Fleet) Close(ctx context.Context) {
 	f.stop()
 	f.changing.Lock()
-	for _, m := range *f.members.Load() {
+	for _, m := range f.inForce() {
 		if m.process != nil {
 			f.workers.Go(func() { m.process.Stop(ctx) })
 		}
@@ -159,13 +155,4 @@ func (f *Fleet) Close(ctx context.Context) {
 	f.changing.Unlock()
 	f.workers.Wait()
 	f.host.Close()
-}
-
-// retire stops a process once its calls in flight have finished.
-func (f *Fleet) retire(process *host.Plugin) {
-	f.workers.Go(func() {
-		ctx, cancel := context.WithTimeout(f.lifetime, drainTimeout)
-		defer cancel()
-		process.Stop(ctx)
-	})
 }

@@ -168,9 +168,15 @@ func (s *Server) SecondNode() *Server {
 	return second
 }
 
-// Install copies a binary from [Build] to where the server keeps plugins, and
-// asks the server to install it.
+// Install stages a binary from [Build], and asks the server to install it with
+// all that it asks for, even on a system that has no sandbox.
 func (s *Server) Install(binary string) *Reply {
+	s.t.Helper()
+	return s.Admin.Post("/plugins", Args{"sha256": s.Stage(binary), "approve": true, "unconfined": true})
+}
+
+// Stage copies a binary to where the server keeps plugins, and returns its SHA-256.
+func (s *Server) Stage(binary string) string {
 	s.t.Helper()
 	content, err := os.ReadFile(binary)
 	if err != nil {
@@ -187,7 +193,7 @@ func (s *Server) Install(binary string) *Reply {
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	return s.Admin.Post("/plugins", Args{"sha256": sum})
+	return sum
 }
 
 // Command runs the mortise binary with these arguments, beside the server and
