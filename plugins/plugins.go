@@ -5,6 +5,7 @@ package plugins
 
 import (
 	"github.com/mortise/mortise/plugins/admin"
+	"github.com/mortise/mortise/plugins/bridge"
 	"github.com/mortise/mortise/plugins/channels"
 	"github.com/mortise/mortise/plugins/messages"
 	"github.com/mortise/mortise/plugins/notifications"
@@ -13,5 +14,5 @@ import (
 
 // Bundled returns the plugins, each after those that it needs.
 func Bundled() []*sdk.Plugin {
-	return []*sdk.Plugin{channels.Plugin(), messages.Plugin(), notifications.Plugin(), admin.Plugin()}
+	return []*sdk.Plugin{channels.Plugin(), messages.Plugin(), notifications.Plugin(), admin.Plugin(), bridge.Plugin()}
 }

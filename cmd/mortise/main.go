@@ -33,6 +33,7 @@ type commandLine struct {
 	Approvals approvalsCommands `cmd:"" help:"Approve or deny the calls that wait for you."`
 	Connect   connectCommand    `cmd:"" help:"Print the settings for an MCP client."`
 	Plugin    pluginCommands    `cmd:"" help:"Install, enable and disable plugins."`
+	Bridge    bridgeCommands    `cmd:"" help:"Mount the tools of other MCP servers."`
 	Version   versionCommand    `cmd:"" help:"Print the version."`
 }
 

@@ -68,6 +68,9 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 		}
 	}
 	for name, value := range changes {
+		if members, isObject := value.(map[string]any); isObject && slices.Contains(manifest.SecretSettings, name) {
+			value = overlay(values[name], members)
+		}
 		if value != secretMark || !slices.Contains(s.secret, name) {
 			values[name] = value
 		}
@@ -84,6 +87,17 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 		return !slices.Contains(secret, name)
 	})
 	return nil
+}
+
+// overlay changes a secret object member by member, where nil removes one, since
+// nobody can read the others in order to send them again.
+func overlay(stored any, changes map[string]any) map[string]any {
+	members, _ := stored.(map[string]any)
+	merged := map[string]any{}
+	maps.Copy(merged, members)
+	maps.Copy(merged, changes)
+	maps.DeleteFunc(merged, func(_ string, value any) bool { return value == nil })
+	return merged
 }
 
 // accept coerces and checks values, but does not insist on the required ones.
