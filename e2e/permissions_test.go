@@ -187,7 +187,11 @@ func (w *permissionWorld) tryREST(row permissionRow, who permissionCaller) {
 	if row.mints && who.label == "repo:write" {
 		credential = fault.Forbidden
 	}
-	w.expect(who, sender().Post("/tools/"+row.tool, row.argsFor(who)), row.want(who, credential, fault.NotFound))
+	byName := row.want(who, credential, fault.NotFound)
+	if who.label == "publishing token" {
+		byName = fault.NotFound
+	}
+	w.expect(who, sender().Post("/tools/"+row.tool, row.argsFor(who)), byName)
 	if row.route == "" {
 		return
 	}

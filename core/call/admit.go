@@ -18,8 +18,11 @@ func (c *call) find(caller *identity.Caller) error {
 	if c.job != nil && c.tool != nil && c.tool.Mutates {
 		return nil // A follow-up's audience was checked when it was queued.
 	}
-	offered := c.job == nil && c.tool != nil && c.Narrowing.Keeps(c.tool) &&
-		(!c.tool.Unlisted || c.Via != ViaName || caller.Door != identity.DoorMCP)
+	// A publishing token works only at the routes that are declared for it.
+	named := c.Via == ViaName
+	offered := c.job == nil && c.tool != nil && (!named || caller.Principal.Kind != identity.Publisher) &&
+		c.Narrowing.Keeps(c.tool) &&
+		(!c.tool.Unlisted || !named || caller.Door != identity.DoorMCP)
 	if offered {
 		err := access.ViewerOf(caller).Sees(c.tool.Audience)
 		if err == nil {
