@@ -16,7 +16,7 @@ install = GOBIN="$(TOOLS)" go install $(1)
 PACKAGES  ?= ./...
 TESTFLAGS ?=
 
-.PHONY: build test mcp-remote vet check-script lint generate
+.PHONY: build test mcp-remote server-memory vet check-script lint generate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
@@ -32,13 +32,21 @@ test:
 mcp-remote:
 	npm install --prefix bin/mcp-remote --ignore-scripts --no-audit --no-fund mcp-remote@0.18.3
 
+# A server that the bridge mounts, without which one test is skipped.
+server-memory:
+	npm install --prefix bin/server-memory --ignore-scripts --no-audit --no-fund \
+		@modelcontextprotocol/server-memory@2026.8.31
+
 vet:
 	go vet $(PACKAGES)
 
-# The console's script is served as written, with its types in comments.
+# The console's script is served as written, with its types in comments. The
+# TypeScript example's test is skipped until this has installed its packages.
 check-script:
 	npm install --prefix bin/typescript --ignore-scripts --no-audit --no-fund typescript@7.1.2
 	bin/typescript/node_modules/.bin/tsc --noEmit --checkJs --strict --target es2022 core/console/assets/*.js
+	cd examples/bookmarks && npm install --ignore-scripts --no-audit --no-fund && npm run --silent types
+	bin/typescript/node_modules/.bin/tsc --project examples/bookmarks
 
 lint:
 	$(call install,$(GOLANGCI_LINT))
