@@ -21,6 +21,10 @@ type pluginCommands struct {
 	Install   pluginInstallCommand   `cmd:"" help:"Review and install or upgrade a plugin, on the server's host."`
 	Configure pluginConfigureCommand `cmd:"" help:"Change a plugin's settings, and what it is granted."`
 	Remove    pluginRemoveCommand    `cmd:"" help:"Delete an installed plugin and its settings. Its data stays."`
+
+	New   pluginNewCommand   `cmd:"" help:"Write the Go module of a new plugin."`
+	Dev   pluginDevCommand   `cmd:"" help:"Run a plugin on a server of its own, and swap it at each save."`
+	Check pluginCheckCommand `cmd:"" help:"Find what servers or hosts would reject in a plugin's binary."`
 }
 
 type pluginList struct {

@@ -54,8 +54,10 @@ func New(ctx context.Context, beside []host.Spec) (*Inspector, error) {
 // Close removes the inspector's temporary files.
 func (in *Inspector) Close() { in.host.Close() }
 
-// Describe runs a plugin, with nothing granted, just long enough to read its manifest.
+// Describe runs a plugin, with nothing granted, just long enough to read its
+// manifest. Where the system has no sandbox, it runs without one.
 func (in *Inspector) Describe(ctx context.Context, spec host.Spec) (*wire.Manifest, error) {
+	spec.Unconfined = in.host.SandboxLevel() == "none"
 	process, err := in.host.Start(ctx, spec)
 	if err != nil {
 		return nil, err
