@@ -41,6 +41,8 @@ type Statement struct {
 	Args []any
 	// planEachTime is set where the best plan depends on the arguments.
 	planEachTime bool
+	// termsRow is the position whose terms the statement changes, if it does.
+	termsRow any
 }
 
 // SQL returns a statement.

@@ -80,12 +80,13 @@ func (d Dialect) AddTerms(table string, position any, terms []Term) Statement {
 	if d.postgres {
 		return SQL(insert, position, signed(terms))
 	}
-	return SQL(insert, position, string(appendTokens(nil, terms, " ")))
+	return Statement{SQL: insert, Args: []any{position, string(appendTokens(nil, terms, " "))}, termsRow: position}
 }
 
 // RemoveTerms returns the statement that forgets the row at a position.
 func (d Dialect) RemoveTerms(table string, position any) Statement {
-	return SQL("DELETE FROM "+termTable(table)+" WHERE rowid = ?", position)
+	remove := "DELETE FROM " + termTable(table) + " WHERE rowid = ?"
+	return Statement{SQL: remove, Args: []any{position}, termsRow: position}
 }
 
 func appendTokens(text []byte, terms []Term, separator string) []byte {

@@ -1,14 +1,17 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -115,7 +118,7 @@ func (e *sqliteEngine) write(ctx context.Context, opening Statement, plan Plan) 
 	if err != nil {
 		return err
 	}
-	for _, s := range statements {
+	for _, s := range termsLast(statements) {
 		if err := e.exec(ctx, s); err != nil {
 			return statementFailed(err)
 		}
@@ -124,6 +127,31 @@ func (e *sqliteEngine) write(ctx context.Context, opening Statement, plan Plan) 
 		return fmt.Errorf("%w: %w", ErrUncertain, err)
 	}
 	return nil
+}
+
+// termsLast moves the changes of terms to the end, by row. FTS5 writes a segment
+// whenever rows do not come in order, and before many other statements.
+func termsLast(statements []Statement) []Statement {
+	type change struct {
+		row   int64
+		place int
+	}
+	var changes []change
+	ordered := make([]Statement, 0, len(statements))
+	for place, s := range statements {
+		if s.termsRow == nil {
+			ordered = append(ordered, s)
+			continue
+		}
+		value, _ := driver.DefaultParameterConverter.ConvertValue(s.termsRow) // Running it reports a bad one.
+		row, _ := value.(int64)
+		changes = append(changes, change{row: row, place: place})
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.row, b.row) })
+	for _, c := range changes {
+		ordered = append(ordered, statements[c.place])
+	}
+	return ordered
 }
 
 func (e *sqliteEngine) open(ctx context.Context, opening Statement, plan Plan) ([]Statement, error) {
