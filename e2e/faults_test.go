@@ -97,7 +97,7 @@ func TestPluginThatFailsAtStartIsLeftOutAndTheServerStarts(t *testing.T) {
 	become("dishonest-results")
 	s.Install(probeVariant(t, `"$(/bin/cat '`+mood+`')"`)).OK()
 
-	for variant, reason := range map[string]string{"panic": "told to panic", "malformed-schema": "schema"} {
+	for variant, reason := range map[string]string{"panic": "told to panic", "malformed-schema": "approved"} {
 		become(variant)
 		s.Restart()
 		plugins := s.Admin.Get("/plugins").OK().Expect(statusOfPlugin("messages", "state"), "running")

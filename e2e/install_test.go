@@ -88,6 +88,20 @@ func TestPluginIsReviewedApprovedAndRemovedWithItsDataKept(t *testing.T) {
 	})
 }
 
+func TestUnconfinedIsNeededAndHeededOnlyWithoutASandbox(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	args := staged(s, kettle(t, "1")).With("approve", true)
+	level := s.Admin.Get("/plugins/channels").OK().Text("plugin.sandbox")
+
+	if confined := s.Admin.Post("/plugins", args.With("unconfined", false)); level == "none" {
+		confined.Fails("confirmation_required", "--unconfined")
+	} else {
+		confined.OK()
+	}
+	s.Admin.Post("/plugins", args).OK().Expect("plugin.sandbox", level)
+}
+
 func TestChangedBinaryDoesNotRun(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, s *testbed.Server) {
 		approved := kettle(t, "1")

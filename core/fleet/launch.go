@@ -50,7 +50,7 @@ func (f *Fleet) launch(ctx context.Context, m *member) (*process, error) {
 	if missing := m.settings.missing(outline); len(missing) > 0 {
 		return nil, &waitingError{missing: missing}
 	}
-	for _, name := range m.settings.secret {
+	for _, name := range m.settings.secrets(outline) {
 		f.censor.learn(m.settings.values[name])
 	}
 	started, err := f.start(ctx, m, func(spec *host.Spec) {

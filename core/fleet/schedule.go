@@ -76,11 +76,14 @@ func (f *Fleet) setTimers(members roster) {
 // pass during a run, or while no node is up, are not made up for.
 func (f *Fleet) keepTime(ctx context.Context, m *member, tool *catalog.Tool, every time.Duration) {
 	for ctx.Err() == nil {
-		if err := f.runShift(context.WithoutCancel(ctx), m, tool, time.Now().Truncate(every)); err != nil {
+		err := f.runShift(context.WithoutCancel(ctx), m, tool, time.Now().Truncate(every))
+		pause := time.Until(time.Now().Truncate(every).Add(every))
+		if err != nil {
 			f.options.Log.Warn("a schedule's state could not be stored", "tool", tool.Name, "cause", err)
+			pause = retryInterval
 		}
 		select {
-		case <-time.After(time.Until(time.Now().Truncate(every).Add(every))):
+		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}
@@ -138,8 +141,9 @@ func (f *Fleet) write(ctx context.Context, statement database.Statement) error {
 func (m *member) argumentsFor(tool *catalog.Tool) schema.Arguments {
 	// Parsing makes a copy that the pipeline may change.
 	arguments, _ := schema.Parse(m.settings.values.JSON())
+	secrets := m.settings.secrets(m.process.Manifest())
 	for name := range arguments {
-		if !tool.Input.Has(name) || slices.Contains(m.settings.secret, name) {
+		if !tool.Input.Has(name) || slices.Contains(secrets, name) {
 			delete(arguments, name)
 		}
 	}

@@ -44,10 +44,17 @@ func (s *settings) decode(plain []byte) (err error) {
 	return err
 }
 
+// secrets names the values that are secret, by a manifest or from before.
+func (s *settings) secrets(manifest *wire.Manifest) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(name string) bool {
+		return !slices.Contains(s.secret, name) && !slices.Contains(manifest.GetSecretSettings(), name)
+	})
+}
+
 // shown returns the values, with a mark for each secret.
-func (s *settings) shown() jsontext.Value {
+func (s *settings) shown(manifest *wire.Manifest) jsontext.Value {
 	values := maps.Clone(s.values)
-	for _, name := range s.secret {
+	for _, name := range s.secrets(manifest) {
 		values[name] = secretMark
 	}
 	return values.JSON()
@@ -71,7 +78,7 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 		if members, isObject := value.(map[string]any); isObject && slices.Contains(manifest.SecretSettings, name) {
 			value = overlay(values[name], members)
 		}
-		if value != secretMark || !slices.Contains(s.secret, name) {
+		if value != secretMark || !slices.Contains(s.secrets(manifest), name) {
 			values[name] = value
 		}
 		if value == nil && form.Has(name) {
@@ -81,11 +88,8 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 	if err := accept(form, values); err != nil {
 		return fault.New(fault.InvalidArgument, "the settings of %s: %s", manifest.Name, fault.From(err).Message)
 	}
-	secret := slices.Concat(s.secret, manifest.SecretSettings)
 	s.values = values
-	s.secret = slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool {
-		return !slices.Contains(secret, name)
-	})
+	s.secret = s.secrets(manifest)
 	return nil
 }
 

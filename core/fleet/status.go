@@ -123,7 +123,7 @@ func (f *Fleet) detailsOf(ctx context.Context, m *member, shifts []shift) Detail
 		Permissions:    compat.Permissions(manifest),
 		SettingsSchema: manifest.GetSettingsSchema(),
 		SecretSettings: manifest.GetSecretSettings(),
-		Settings:       m.settings.shown(),
+		Settings:       m.settings.shown(manifest),
 		RunAs:          m.grants.AgentName,
 		Open:           m.grants.Open,
 		ReadPaths:      m.grants.ReadPaths,
