@@ -155,6 +155,19 @@ func TestApprovalsAreSealedSurviveARestartAndExpire(t *testing.T) {
 	}, "MORTISE_PLUGINS=channels,messages")
 }
 
+// Nobody would repeat the call once it was approved.
+func TestAScheduledCallAsksForNoApproval(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	installTeller(t, s)
+	agent := withPolicy(s, s.Agent(), approveTeller)
+	s.Admin.Patch("/plugins/teller", testbed.Args{"run_as": agent.Name}).OK()
+	testbed.Eventually(t, "the call is refused", func() bool {
+		return strings.Contains(s.Log(), "a scheduled call cannot wait")
+	})
+	s.Admin.Get("/approvals").OK().Expect("approvals.#", 0)
+}
+
 func TestApprovalsOnTheCommandLine(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
 		channel := s.Channel()

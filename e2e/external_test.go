@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/mortise/mortise/internal/testbed"
 	"github.com/mortise/mortise/internal/testdb"
@@ -160,6 +161,35 @@ func TestAKillMidwayLeavesTheOutcomeUnknownForGood(t *testing.T) {
 		agent.Call("teller.send.v1", lostPlugin).Fails("outcome_unknown")
 		bank.expectVisits(2)
 	})
+}
+
+func TestAnExternalResultOutlastsAShortOutageOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{DatabaseURL: testdb.Postgres.Create(t)})
+	installTeller(t, s)
+	var name string
+	if err := openDatabase(t, s.Options()).QueryRow("SELECT current_database()").Scan(&name); err != nil {
+		t.Fatal(err)
+	}
+	outside := openDatabase(t, testbed.Options{DatabaseURL: testdb.Postgres.Create(t)})
+	execute := func(statement string) {
+		if _, err := outside.Exec(statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	bank := newSlowBank(t)
+	running := bank.during(s.Admin, "teller.send.v1", bank.args())
+	execute("ALTER DATABASE " + name + " ALLOW_CONNECTIONS false")
+	execute("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '" + name + "'")
+	bank.release()
+	select {
+	case reply := <-running:
+		t.Fatalf("the call gave up its result; %v", reply)
+	case <-time.After(500 * time.Millisecond):
+	}
+	execute("ALTER DATABASE " + name + " ALLOW_CONNECTIONS true")
+	(<-running).OK().Expect("answer", "visit 1")
 }
 
 func TestTwoNodesRunAnExternalCallAndAnApprovalOnce(t *testing.T) {

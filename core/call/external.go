@@ -11,12 +11,18 @@ import (
 	"time"
 
 	"github.com/mortise/mortise/core/approval"
+	"github.com/mortise/mortise/core/database"
 	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/ledger"
 )
 
-// claimGrace is how long after its handler's deadline a claim still holds.
-const claimGrace = 10 * time.Second
+const (
+	// claimGrace is how long after its handler's deadline a claim still holds.
+	claimGrace = 10 * time.Second
+	// outagePause is how often a result that cannot be had again is offered to a
+	// database that is down.
+	outagePause = 200 * time.Millisecond
+)
 
 // ErrNothingHappened is part of a handler's error if the call never reached its
 // plugin, or an external one is sure that it changed nothing. That frees its key.
@@ -51,7 +57,7 @@ func (c *call) transactExternal(ctx context.Context) error {
 	ctx, cancel = context.WithTimeout(ctx, claimGrace)
 	defer cancel()
 	if failure == nil {
-		failure = c.record(ctx, c.work)
+		failure = c.recordPatiently(ctx, c.work)
 	}
 	if failure != nil {
 		return c.giveUp(ctx, failure)
@@ -133,6 +139,21 @@ func (c *call) externalKey() string {
 	hash := hmac.New(sha256.New, c.options.FingerprintKey)
 	hash.Write([]byte("external\x00" + entry.PrincipalID + "\x00" + entry.ClientID + "\x00" + c.key))
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// recordPatiently waits out a short outage of the database, until ctx ends.
+func (c *call) recordPatiently(ctx context.Context, handled *Work) error {
+	for {
+		err := c.record(ctx, handled)
+		if !database.Down(err) || fault.Is(err, fault.OutcomeUnknown) {
+			return err
+		}
+		select {
+		case <-time.After(outagePause):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // record commits a handler's writes and result. What the handler itself read is

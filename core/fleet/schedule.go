@@ -137,7 +137,7 @@ func (f *Fleet) write(ctx context.Context, statement database.Statement) error {
 }
 
 // argumentsFor returns the settings that are named like a tool's arguments.
-// Secrets are left out, since whoever approves a call reads its arguments.
+// Secrets are left out, since an error may quote an argument.
 func (m *member) argumentsFor(tool *catalog.Tool) schema.Arguments {
 	// Parsing makes a copy that the pipeline may change.
 	arguments, _ := schema.Parse(m.settings.values.JSON())

@@ -78,6 +78,8 @@ func list(tx *sdk.Tx, in listInput) (sdk.Page[*receipt], error) {
 	return receipts.In(in.Channel).Page(tx, in.Forward)
 }
 
+func tick(*sdk.Tx, struct{}) (struct{}, error) { return struct{}{}, nil }
+
 func main() {
 	sdk.Serve("teller", "1.0.0", receipts, sdk.Sandbox{Network: true},
 		sdk.Mutation("teller.send.v1", "Call the bank.", send, sdk.External()),
@@ -85,6 +87,7 @@ func main() {
 		sdk.Query("teller.peek.v1", "Ask the bank.", send, sdk.External()),
 		sdk.Mutation("teller.file.v1", "Call the bank, and keep a receipt.", file, sdk.External()),
 		sdk.Mutation("teller.dawdle.v1", "Keep a receipt, once the test lets it.", file),
+		sdk.Mutation("teller.tick.v1", "Do nothing, often.", tick, sdk.Every(time.Second)),
 		sdk.Query("teller.list.v1", "List the receipts.", list),
 	)
 }
