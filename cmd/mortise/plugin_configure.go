@@ -93,10 +93,9 @@ func (c *pluginConfigureCommand) Run(api *client, out *printer) error {
 	if err := errors.Join(err, readErr, writeErr); err != nil {
 		return err
 	}
-	answer, err := api.send(http.MethodPatch, route(pluginRoute, c.Name), configureRequest{
-		Settings: settings,
-		Grants:   fleet.Grants{RunAs: c.RunAs, Open: withoutEmpty(c.Open), ReadPaths: readPaths, WritePaths: writePaths},
-	})
+	grants := fleet.Grants{RunAs: c.RunAs, Open: withoutEmpty(c.Open), ReadPaths: readPaths, WritePaths: writePaths}
+	request := configureRequest{Settings: settings, Grants: grants}
+	answer, err := api.send(http.MethodPatch, route(pluginRoute, c.Name), request)
 	return show(out, answer, err, func(configured onePlugin) { configured.announce("Configured", out) })
 }
 

@@ -69,10 +69,11 @@ func TestSchemasMayOnlyTakeMoreAndGiveTheSame(t *testing.T) {
 }
 
 func TestCompatibleSchemaTakesWhateverTheOldOneTook(t *testing.T) {
+	bounds := []string{"", `,"minimum":1`, `,"minimum":2`, `,"maximum":1`, `,"maximum":2`}
 	schemas := rapid.Custom(func(t *rapid.T) string {
 		return fmt.Sprintf(`{"type":%s%s%s}`,
 			rapid.SampledFrom([]string{`"integer"`, `"number"`, `["number","boolean"]`}).Draw(t, "type"),
-			rapid.SampledFrom([]string{"", `,"minimum":1`, `,"minimum":2`, `,"maximum":1`, `,"maximum":2`}).Draw(t, "bound"),
+			rapid.SampledFrom(bounds).Draw(t, "bound"),
 			rapid.SampledFrom([]string{"", `,"enum":[1,2]`, `,"const":2`, `,"multipleOf":2`}).Draw(t, "rule"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
