@@ -123,7 +123,10 @@ func (c *bridgeMountCommand) configure(api *client, state bridgeState) error {
 		Servers: with(state.Settings.Servers, c.Prefix, server),
 		Env:     with(nil, c.Prefix, env),
 		Headers: with(nil, c.Prefix, headers),
-	}, fleet.Grants{ReadPaths: joinPaths(state.ReadPaths, readPaths), WritePaths: joinPaths(state.WritePaths, writePaths)})
+	}, fleet.Grants{
+		ReadPaths:  joinPaths(state.ReadPaths, readPaths),
+		WritePaths: joinPaths(state.WritePaths, writePaths),
+	})
 }
 
 // joinPaths returns nil, which changes nothing, if there is nothing to add.

@@ -65,7 +65,9 @@ func (c *bridgeReviewCommand) Run(api *client, out *printer) error {
 				rows = append(rows, []string{server.Prefix + ".*", "", "", "unreachable", server.Error})
 			}
 			for _, tool := range server.Tools {
-				rows = append(rows, []string{tool.Name, tool.Upstream, yesNo(tool.ReadOnly), string(tool.State), tool.Reason})
+				rows = append(rows, []string{
+					tool.Name, tool.Upstream, yesNo(tool.ReadOnly), string(tool.State), tool.Reason,
+				})
 			}
 		}
 		out.table([]string{"TOOL", "UPSTREAM", "READ-ONLY", "STATE", "REASON"}, rows, "There are no tools to mount.")

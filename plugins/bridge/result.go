@@ -46,7 +46,7 @@ func (u *upstream) readResult(text jsontext.Value) (result, error) {
 	var a answer
 	// Formatting replaces broken characters, which the core would refuse.
 	if text.Format(lenient) != nil || json.Unmarshal(text, &a) != nil {
-		return result{}, sdk.Errorf(sdk.Unavailable, "the server %s gave an answer that is not a tool's result", u.prefix)
+		return result{}, sdk.Errorf(sdk.Unavailable, "the server %s gave a result that cannot be read", u.prefix)
 	}
 	if a.ResultType != "" && a.ResultType != "complete" {
 		return result{}, sdk.Errorf(sdk.Conflict,

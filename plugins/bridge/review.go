@@ -57,7 +57,7 @@ func (b *bridge) review(tx *sdk.Tx, in reviewInput) (Review, error) {
 	prefixes := slices.Sorted(maps.Keys(b.upstreams))
 	if in.Prefix != "" {
 		if b.upstreams[in.Prefix] == nil {
-			return Review{}, sdk.Errorf(sdk.NotFound, "no server is mounted as %.40q; there are %q", in.Prefix, prefixes)
+			return Review{}, sdk.Errorf(sdk.NotFound, "no server is mounted as %.40q, only %q", in.Prefix, prefixes)
 		}
 		prefixes = []string{in.Prefix}
 	}

@@ -70,7 +70,7 @@ func TestTheCoreTakesEverySchemaThatIsAdapted(t *testing.T) {
 }
 
 func TestAdaptingKeepsOrderAndDropsOnlyForeignPatterns(t *testing.T) {
-	in, err := adapt([]byte(`{"properties": {"z": {"pattern": "^(?!x)"}, "pattern": {"pattern": "^a", "default": null}}}`))
+	in, err := adapt([]byte(`{"properties": {"z":{"pattern":"^(?!x)"}, "pattern":{"pattern":"^a","default":null}}}`))
 	want := `{"type":"object","properties":{"z":{},"pattern":{"pattern":"^a","default":null}}}`
 	if err != nil || string(in.schema) != want {
 		t.Errorf("got %s, %v", in.schema, err)
