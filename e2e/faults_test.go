@@ -88,14 +88,13 @@ func TestUnsoundPluginIsRefusedWithTheReason(t *testing.T) {
 func TestPluginThatFailsAtStartIsLeftOutAndTheServerStarts(t *testing.T) {
 	t.Parallel()
 	s := testbed.Start(t, testbed.Options{})
-	mood := filepath.Join(t.TempDir(), "variant")
+	s.Install(probeVariant(t, "dishonest-results")).OK()
 	become := func(variant string) {
-		if err := os.WriteFile(mood, []byte(variant+"\n"), 0o600); err != nil {
+		mood := filepath.Join(s.Admin.PluginDirectory("unruly"), "variant")
+		if err := os.WriteFile(mood, []byte(variant), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	become("dishonest-results")
-	s.Install(probeVariant(t, `"$(/bin/cat '`+mood+`')"`)).OK()
 
 	for variant, reason := range map[string]string{"panic": "told to panic", "malformed-schema": "approved"} {
 		become(variant)

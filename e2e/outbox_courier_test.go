@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/mortise/mortise/internal/testbed"
@@ -23,12 +21,7 @@ func installCourier(t *testing.T, s *testbed.Server) {
 // replaceCourier installs another program in the courier's place.
 func replaceCourier(t *testing.T, s *testbed.Server) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "courier")
-	script := fmt.Sprintf("#!/bin/sh\nexec '%s'\n", testbed.Build(t, courierDirectory))
-	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	s.Install(path).OK()
+	s.Install(withTrailer(t, testbed.Build(t, courierDirectory), "replacement")).OK()
 }
 
 // courierNodes starts two nodes that serve the courier.

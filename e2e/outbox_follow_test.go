@@ -96,7 +96,7 @@ func TestFollowUpIsRefusedAfterARevocation(t *testing.T) {
 			"not_found":       func(d *depot) { d.dismiss(d.agent) },
 			"unauthenticated": func(d *depot) { s.Admin.Post("/agents/"+d.agent.Name+"/revoke", nil).OK() },
 		} {
-			d, gate := newDepot(t, s), filepath.Join(t.TempDir(), "gate")
+			d, gate := newDepot(t, s), filepath.Join(sharedWith(t, s.Admin, "courier"), "gate")
 			id := d.queue("courier.add.v1", testbed.Args{"gate": gate}, nil).OK().Text("id")
 			revoke(d)
 			if err := os.WriteFile(gate, nil, 0o600); err != nil {

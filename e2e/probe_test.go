@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -20,13 +19,33 @@ func installProbe(t *testing.T, s *testbed.Server) {
 	s.Install(testbed.Build(t, probeDirectory)).OK()
 }
 
-// probeVariant returns a program that runs the probe as another plugin. The
-// variant is a word of the shell.
+// probeVariant returns a program that runs the probe as another plugin.
 func probeVariant(t *testing.T, variant string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "variant")
-	script := fmt.Sprintf("#!/bin/sh\nexec '%s' %s\n", testbed.Build(t, probeDirectory), variant)
-	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+	return withTrailer(t, testbed.Build(t, probeDirectory), "variant="+variant)
+}
+
+// withTrailer returns a copy of a program that has another checksum, and a last
+// line that it can read even in its sandbox.
+func withTrailer(t *testing.T, program, line string) string {
+	t.Helper()
+	content, err := os.ReadFile(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), filepath.Base(program))
+	if err := os.WriteFile(path, append(content, "\n"+line...), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// sharedWith returns a new directory that a plugin can reach too, on the node
+// that a caller calls.
+func sharedWith(t *testing.T, who *testbed.Caller, plugin string) string {
+	t.Helper()
+	path := filepath.Join(who.PluginDirectory(plugin), testbed.Name("shared"))
+	if err := os.Mkdir(path, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -113,7 +132,7 @@ func revokeRole(taker *testbed.Caller, scopeID string, from *testbed.Caller) *te
 // has made its reads. The handler then waits until resume is called.
 func holdCall(t *testing.T, who *testbed.Caller, tool string, args testbed.Args) (resume func() *testbed.Reply) {
 	t.Helper()
-	gate := t.TempDir()
+	gate := sharedWith(t, who, "probe")
 	answer := make(chan *testbed.Reply, 1)
 	go func() { answer <- who.Call(tool, args.With("gate", gate)) }()
 	testbed.Eventually(t, "the handler runs", func() bool {

@@ -31,7 +31,7 @@ type parkedCall struct {
 // parkCall waits for news after "now", in one channel or with "" in all.
 func parkCall(t *testing.T, who *testbed.Caller, channel string) *parkedCall {
 	t.Helper()
-	p := &parkedCall{t: t, trace: t.TempDir(), reply: make(chan *testbed.Reply, 1)}
+	p := &parkedCall{t: t, trace: sharedWith(t, who, "courier"), reply: make(chan *testbed.Reply, 1)}
 	args := testbed.Args{"after": "now", "wait_seconds": longestWaitSeconds, "trace": p.trace}
 	if channel != "" {
 		args["channel"] = channel

@@ -35,7 +35,7 @@ func (p *Plugin) Call(
 	}
 	outcome, err := in.call(ctx, call, answer)
 	if err != nil {
-		return nil, p.unavailable(describeFailure(ctx, err)).Because(err)
+		return nil, p.unavailable(in.describeFailure(ctx, err)).Because(err)
 	}
 	return outcome, nil
 }
@@ -53,6 +53,7 @@ func (in *instance) call(
 			in.streams.keep(s)
 		} else {
 			in.streams.discard(s)
+			in.suspectSpinning()
 		}
 	}()
 	return in.converse(s, call, answer)
@@ -96,8 +97,10 @@ func (p *Plugin) unavailable(predicate string) *fault.Error {
 }
 
 // describeFailure words an error for the caller, with none of the plugin's text.
-func describeFailure(ctx context.Context, err error) string {
-	switch {
+func (in *instance) describeFailure(ctx context.Context, err error) string {
+	switch ending := context.Cause(in.process.life); {
+	case errors.Is(ending, errOverLimit):
+		return "failed during the call: " + ending.Error()
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return "did not answer in time; try again"
 	case ctx.Err() != nil:

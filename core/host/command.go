@@ -9,30 +9,38 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
 
-// newCommand decides all that a plugin's process is given: the environment
-// of the handshake and nothing else, and a directory of this launch's own.
-func newCommand(spec Spec, dir string, environment []string) (*exec.Cmd, error) {
-	path, err := filepath.Abs(spec.Path)
+// newCommand decides all that a plugin's process is given: the environment of
+// the handshake, a directory of this launch's own, and what it is granted.
+func (p *process) newCommand(handshake []string) (*exec.Cmd, error) {
+	path, err := filepath.Abs(p.spec.Path)
 	if err != nil {
 		return nil, err
 	}
-	if spec.SHA256 != "" {
-		if path, err = verifiedCopy(path, spec.SHA256, dir); err != nil {
+	if p.spec.SHA256 != "" {
+		if path, err = verifiedCopy(path, p.spec.SHA256, p.dir); err != nil {
 			return nil, err
 		}
 	}
-	command := exec.Command(path, spec.Args...)
-	command.Dir = dir
-	command.Env = environment
-	// A group of its own keeps the terminal's Ctrl-C from the plugin while the
-	// core drains, and lets one signal end the programs that the plugin runs.
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	policy, variables, err := p.grant(path)
+	if err != nil {
+		return nil, err
+	}
+	command := exec.Command(path, p.spec.Args...)
+	command.Dir = p.dir
+	command.Env = slices.Concat(handshake, variables)
+	// A session of its own keeps the plugin from the terminal and its Ctrl-C, and
+	// lets one signal end the programs that the plugin runs.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(command.SysProcAttr)
-	return command, nil
+	if p.spec.Unconfined {
+		return command, nil
+	}
+	return command, policy.Confine(command)
 }
 
 // verifiedCopy copies a binary into dir and checks the bytes that it wrote,

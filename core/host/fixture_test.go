@@ -59,7 +59,14 @@ func start(t testing.TB, spec host.Spec) (*host.Plugin, *logBuffer) {
 // script returns a plugin that is a shell script, in which PLUGIN is the test's plugin.
 func script(t *testing.T, body string) host.Spec {
 	t.Helper()
-	spec := host.Spec{Name: "probe", Path: filepath.Join(t.TempDir(), "script")}
+	dir := t.TempDir()
+	spec := host.Spec{
+		Name:       "probe",
+		Path:       filepath.Join(dir, "script"),
+		Sandbox:    &wire.Sandbox{Programs: true},
+		ReadPaths:  []string{self("").Path},
+		WritePaths: []string{dir},
+	}
 	rewrite(t, spec, body)
 	return spec
 }
@@ -67,10 +74,16 @@ func script(t *testing.T, body string) host.Spec {
 func rewrite(t *testing.T, spec host.Spec, body string) {
 	t.Helper()
 	body = strings.ReplaceAll(body, "PLUGIN;", fmt.Sprintf("exec '%s' as-plugin", self("").Path))
+	replace(t, spec.Path, "#!/bin/sh\n"+body+"\n")
+}
+
+// replace puts a program at a path.
+func replace(t *testing.T, path, content string) {
+	t.Helper()
 	syscall.ForkLock.RLock() // Other tests fork, and would keep the file busy.
 	defer syscall.ForkLock.RUnlock()
-	must(t, os.WriteFile(spec.Path+".new", []byte("#!/bin/sh\n"+body+"\n"), 0o700))
-	must(t, os.Rename(spec.Path+".new", spec.Path))
+	must(t, os.WriteFile(path+".new", []byte(content), 0o700))
+	must(t, os.Rename(path+".new", path))
 }
 
 func countOne(*wire.Reads) *wire.Answers {

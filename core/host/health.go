@@ -59,7 +59,7 @@ func (in *instance) awaitSignOfLife() error {
 				return nil
 			}
 			silent += patienceStep
-			if !isBusy(in.process.pid()) {
+			if !in.process.group().Busy() {
 				idle += patienceStep
 			}
 		}

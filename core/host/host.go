@@ -2,8 +2,9 @@
 //
 // A plugin that has started once is supervised until it is stopped: when it
 // dies or stops answering, its calls in flight fail as unavailable and it is
-// started again, with the same manifest or not at all. A plugin sees nothing
-// of the core's environment, and does not outlive the core.
+// started again, with the same manifest or not at all. A plugin runs in a
+// sandbox with what its Spec grants, is killed when it takes too much of the
+// machine, and does not outlive the core.
 package host
 
 import (
@@ -16,6 +17,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/mortise/mortise/core/sandbox"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -49,6 +51,8 @@ type Host struct {
 	log       hclog.Logger
 	directory *directory
 	spawns    chan func()
+	// private are the directories that no grant opens to a plugin.
+	private []string
 
 	// life ends when the host closes, and every process with it.
 	life context.Context
@@ -61,12 +65,17 @@ type Host struct {
 }
 
 // New returns a host with no plugins. It removes what dead hosts left behind.
-func New(log hclog.Logger) (*Host, error) {
+// No plugin sees into the private directories, beyond its own Directory.
+func New(log hclog.Logger, private ...string) (*Host, error) {
 	directory, err := newDirectory()
 	if err != nil {
 		return nil, fmt.Errorf("making a directory for plugins' sockets: %w", err)
 	}
 	h := &Host{log: log, directory: directory, spawns: make(chan func())}
+	h.private = append(absolute(private), directory.path)
+	if level := h.SandboxLevel(); level != sandbox.Full {
+		log.Warn("this system cannot confine plugins fully", "sandbox", level)
+	}
 	h.life, h.end = context.WithCancelCause(context.Background())
 	go h.runSpawns()
 	return h, nil
@@ -74,7 +83,7 @@ func New(log hclog.Logger) (*Host, error) {
 
 // SandboxLevel says how far this system can confine a plugin. It is "none"
 // where the system offers nothing.
-func (h *Host) SandboxLevel() string { return "none" }
+func (h *Host) SandboxLevel() string { return sandbox.Policy{Network: true}.Level() }
 
 // Start launches a plugin and reads its manifest. The context bounds only
 // that; from then on the plugin is supervised until Stop or Close.

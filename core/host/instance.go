@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,6 +31,8 @@ type instance struct {
 	streams  *pool
 	// heard counts the messages received, each of which is a sign of life.
 	heard atomic.Uint64
+	// suspected is set while an abandoned call may still be running.
+	suspected atomic.Bool
 }
 
 // launch returns a plugin's next instance, or leaves nothing behind.
@@ -60,7 +61,7 @@ func newClient(p *process) *plugin.Client {
 	prepare := func(_ hclog.Logger, template *exec.Cmd, dir string) (runner.Runner, error) {
 		var err error
 		p.dir = dir
-		p.command, err = newCommand(p.spec, dir, append(template.Env, wire.SecretVariable+"="+secret))
+		p.command, err = p.newCommand(append(template.Env, wire.SecretVariable+"="+secret))
 		return p, err
 	}
 	return plugin.NewClient(&plugin.ClientConfig{
@@ -119,8 +120,15 @@ func (in *instance) release() error {
 	// Kill has no deadline of its own, so it only ever meets a dead process.
 	in.client.Kill()
 	_ = os.RemoveAll(in.process.dir)
-	return errors.New(printable(context.Cause(in.process.life).Error()))
+	return printableError{context.Cause(in.process.life)}
 }
+
+// A printableError hides nothing from errors.Is, and is safe on a terminal.
+type printableError struct{ cause error }
+
+func (e printableError) Error() string { return printable(e.cause.Error()) }
+
+func (e printableError) Unwrap() error { return e.cause }
 
 // credentials are the metadata sent with every request.
 type credentials map[string]string

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -61,9 +62,11 @@ func TestAPrintBeforeTheHandshakeIsOnlyLogged(t *testing.T) {
 
 func TestThePluginSeesNothingOfTheCoresEnvironment(t *testing.T) {
 	t.Setenv("MORTISE_SECRET_KEY", "hidden")
+	t.Setenv("HTTPS_PROXY", "only with the network")
+	expected := regexp.MustCompile(`^(PLUGIN_\w+|MORTISE_PLUGIN|TMPDIR|HOME|GOMEMLIMIT)=`)
 	p, _ := start(t, self("as-plugin"))
 	for variable := range strings.Lines(call(t, p, "environment", "")) {
-		if !strings.HasPrefix(variable, "PLUGIN_") && !strings.HasPrefix(variable, "MORTISE_PLUGIN=") {
+		if !expected.MatchString(variable) {
 			t.Errorf("the plugin sees %s", variable)
 		}
 	}

@@ -21,6 +21,8 @@ type core struct {
 	input  io.Writer
 	output io.Reader
 	plugin int
+	// child is a program that the plugin started.
+	child int
 }
 
 func startCore(t *testing.T, tempDir string) *core {
@@ -34,7 +36,7 @@ func startCore(t *testing.T, tempDir string) *core {
 	must(t, err)
 	must(t, c.Start())
 	t.Cleanup(c.kill)
-	_, err = fmt.Fscanln(c.output, &c.plugin)
+	_, err = fmt.Fscanf(c.output, "%d\n%d\n", &c.child, &c.plugin)
 	must(t, err)
 	return c
 }
@@ -60,6 +62,9 @@ func TestAPluginDiesWithAKilledCore(t *testing.T) {
 	}
 	c.kill()
 	awaitDeath(t, c.plugin)
+	if runtime.GOOS == "linux" {
+		awaitDeath(t, c.child)
+	}
 }
 
 func TestAPluginExitsWhenItsInputCloses(t *testing.T) {

@@ -2,11 +2,13 @@ package host
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unicode"
 
 	"github.com/hashicorp/go-hclog"
@@ -19,6 +21,8 @@ const (
 	linesPerSecond = 50
 	linesAtOnce    = 500
 )
+
+var errFlood = fmt.Errorf("it printed more than %d lines a second, and the rest were dropped", linesPerSecond)
 
 // levelMark finds the level that hclog, as text or JSON, gave a line.
 var levelMark = regexp.MustCompile(`^(?:\S+ )?\[(TRACE|DEBUG|WARN|ERROR)\]|"@level":"(trace|debug|warn|error)"`)
@@ -53,15 +57,24 @@ type journal struct {
 	log     hclog.Logger
 	limiter *rate.Limiter
 	dropped atomic.Int64
+	// flooded is called when lines are dropped, as often as complaints allows.
+	flooded    func()
+	complaints rate.Sometimes
 }
 
-func newJournal(log hclog.Logger) *journal {
-	return &journal{log: log, limiter: rate.NewLimiter(linesPerSecond, linesAtOnce)}
+func newJournal(log hclog.Logger, flooded func()) *journal {
+	return &journal{
+		log:        log,
+		limiter:    rate.NewLimiter(linesPerSecond, linesAtOnce),
+		flooded:    flooded,
+		complaints: rate.Sometimes{Interval: time.Minute},
+	}
 }
 
 func (j *journal) write(line []byte) {
 	if !j.limiter.Allow() {
 		j.dropped.Add(1)
+		j.complaints.Do(j.flooded)
 		return
 	}
 	fields := fieldsOf(line)

@@ -38,7 +38,8 @@ type Status struct {
 	PID int
 	// Restarts counts the times that it came back.
 	Restarts int
-	// LastError says why it last went down or failed to come back.
+	// LastError says why it last went down or failed to come back, or that it
+	// floods the log.
 	LastError string
 	// Sandbox is the level of confinement reached.
 	Sandbox string
@@ -69,7 +70,8 @@ type Plugin struct {
 
 func newPlugin(host *Host, spec Spec) *Plugin {
 	log := host.log.With("plugin", spec.Name)
-	p := &Plugin{host: host, spec: spec, log: log, journal: newJournal(log), gone: make(chan struct{})}
+	p := &Plugin{host: host, spec: spec, log: log, gone: make(chan struct{})}
+	p.journal = newJournal(log, func() { p.report("plugin floods the log", errFlood) })
 	p.life, p.end = context.WithCancel(host.life)
 	return p
 }
@@ -81,7 +83,7 @@ func (p *Plugin) Manifest() *wire.Manifest { return p.manifest }
 func (p *Plugin) Status() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	status := Status{State: Restarting, Restarts: p.restarts, LastError: p.lastError, Sandbox: p.host.SandboxLevel()}
+	status := Status{State: Restarting, Restarts: p.restarts, LastError: p.lastError, Sandbox: p.spec.sandboxLevel()}
 	if p.stopped() {
 		status.State = Stopped
 	} else if in := p.running.Load(); in != nil {

@@ -61,6 +61,8 @@ func (p *pool) discard(s *stream) {
 	<-p.turns
 }
 
+func (p *pool) inFlight() int { return len(p.turns) }
+
 // drain takes every turn, so it returns when no call is in flight or ctx ends.
 func (p *pool) drain(ctx context.Context) {
 	for range maxCalls {

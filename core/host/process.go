@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mortise/mortise/core/sandbox"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -67,6 +68,12 @@ func (p *process) Start(context.Context) error {
 		return explainSpawn(p.spec, err)
 	}
 	go p.reap(stdout, stderr)
+	go p.enforceLimits()
+	release, err := p.group().Tether()
+	if err != nil {
+		return fmt.Errorf("tying its life to the server's: %w", err)
+	}
+	context.AfterFunc(p.life, release)
 	return nil
 }
 
@@ -112,6 +119,11 @@ func (p *process) readStdout(line []byte) {
 }
 
 func (p *process) pid() int { return p.command.Process.Pid }
+
+func (p *process) group() sandbox.Group {
+	alone := !p.spec.Sandbox.GetPrograms() && p.spec.sandboxLevel() != sandbox.None
+	return sandbox.Group{Leader: p.pid(), Alone: alone}
+}
 
 func (p *process) started() bool { return p.command != nil && p.command.Process != nil }
 

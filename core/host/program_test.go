@@ -3,16 +3,19 @@ package host_test
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/mortise/mortise/core/host"
+	"github.com/mortise/mortise/core/sandbox"
 	"github.com/mortise/mortise/sdk/wire"
 )
 
@@ -32,18 +35,23 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// runCore hosts one plugin, prints its process id, and prints it again for
-// every line of input.
+// runCore hosts one plugin, prints the process id of a child of the plugin and
+// then its own, and prints that again for every line of input.
 func runCore() {
 	h, err := host.New(hclog.NewNullLogger())
 	if err != nil {
 		panic(err)
 	}
 	defer h.Close()
-	p, err := h.Start(context.Background(), self("as-plugin"))
+	p, err := h.Start(context.Background(), withPrograms())
 	if err != nil {
 		panic(err)
 	}
+	child, err := try(context.Background(), p, "spawn", "")
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(child)
 	for ; err == nil; _, err = fmt.Scanln() {
 		fmt.Println(p.Status().PID)
 	}
@@ -55,6 +63,12 @@ func self(role string) host.Spec {
 		panic(err)
 	}
 	return host.Spec{Name: "probe", Path: path, Args: []string{role}}
+}
+
+func withPrograms() host.Spec {
+	spec := self("as-plugin")
+	spec.Sandbox = &wire.Sandbox{Programs: true}
+	return spec
 }
 
 // program is a plugin whose tools misbehave on request.
@@ -104,6 +118,19 @@ func handle(stream wire.Plugin_CallsServer, tool, argument string) string {
 		fmt.Print(argument)
 	case "stderr":
 		fmt.Fprint(realStderr, argument)
+	case "file":
+		content, err := os.ReadFile(argument)
+		return fmt.Sprint(string(content), err)
+	case "shell":
+		output, err := exec.Command("/bin/sh", "-c", argument).CombinedOutput()
+		return fmt.Sprint(string(output), err)
+	case "connect":
+		network, address, _ := strings.Cut(argument, " ")
+		_, err := net.Dial(network, address)
+		return fmt.Sprint(err)
+	case "zone":
+		_, err := time.LoadLocation(argument)
+		return fmt.Sprint(err)
 	case "spawn":
 		return spawn()
 	case "panic":
@@ -130,10 +157,12 @@ func read(stream wire.Plugin_CallsServer, trips int) (sum int) {
 	return sum
 }
 
-// spawn starts a child that holds the plugin's output open.
+// spawn starts a child that holds the plugin's output open. Where a sandbox
+// prevents it, the child also tries to leave the process group.
 func spawn() string {
 	child := exec.Command("/bin/sleep", "60")
 	child.Stderr = realStderr
+	child.SysProcAttr = &syscall.SysProcAttr{Setsid: sandbox.Policy{}.Level() != sandbox.None}
 	if err := child.Start(); err != nil {
 		panic(err)
 	}

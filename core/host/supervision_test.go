@@ -68,7 +68,7 @@ func TestAPluginThatIsShortOfProcessorTimeIsSpared(t *testing.T) {
 }
 
 func TestGrandchildrenDieWithThePlugin(t *testing.T) {
-	p, _ := start(t, self("as-plugin"))
+	p, _ := start(t, withPrograms())
 	grandchild := atoi(t, call(t, p, "spawn", ""))
 	signal(t, p.Status().PID, syscall.SIGKILL)
 	awaitDeath(t, grandchild)

@@ -6,6 +6,3 @@ import "syscall"
 
 // dieWithParent has no means here. The plugin exits when its input closes.
 func dieWithParent(*syscall.SysProcAttr) {}
-
-// isBusy cannot tell here, so all silence counts against a plugin.
-func isBusy(int) bool { return false }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,6 +54,12 @@ func (c *Caller) With(header, value string) *Caller {
 	maps.Copy(changed.header, c.header)
 	changed.header.Set(header, value)
 	return &changed
+}
+
+// PluginDirectory returns the lasting directory of a plugin that has one, on
+// the node that the caller calls.
+func (c *Caller) PluginDirectory(plugin string) string {
+	return filepath.Join(c.server.Options().DataDir, "plugin-data", plugin)
 }
 
 // WithKey returns a copy whose REST requests carry this idempotency key.

@@ -5,7 +5,7 @@ package main
 import "github.com/mortise/mortise/sdk"
 
 func main() {
-	sdk.Serve("courier", "1.0.0", notes, sdk.Needs("messages"),
+	sdk.Serve("courier", "1.0.0", notes, sdk.Needs("messages"), sdk.Sandbox{Directory: true},
 		sdk.Mutation("courier.add.v1", "Add a note.", add),
 		sdk.Mutation("courier.edit.v1", "Change a note.", edit, sdk.ByRecord(notes, "id")),
 		sdk.Query("courier.watch.v1", "Follow changes to notes.", watch, sdk.Feed()),

@@ -10,6 +10,8 @@ import (
 )
 
 var faultParts = []sdk.Part{
+	// Gates lie in this directory.
+	sdk.Sandbox{Directory: true},
 	sdk.Mutation("probe.fail.v1", "Stage an item, then fail.", fail, sdk.In("org"), sdk.Role("member")),
 	sdk.Mutation("probe.stall.v1", "Stage an item, and succeed too late.", stall,
 		sdk.In("org"), sdk.Role("member"), sdk.Timeout(time.Second)),

@@ -18,7 +18,8 @@ func serveSchema(inputSchema string) func() {
 }
 
 func (u unruly) Describe(context.Context, *wire.DescribeRequest) (*wire.Manifest, error) {
-	return &wire.Manifest{Name: "unruly", Version: "1.0.0", Tools: []*wire.Tool{{
+	sandbox := &wire.Sandbox{Directory: true}
+	return &wire.Manifest{Name: "unruly", Version: "1.0.0", Sandbox: sandbox, Tools: []*wire.Tool{{
 		Name:         "unruly.act.v1",
 		Description:  "Break a promise.",
 		Kind:         wire.ToolKind_TOOL_KIND_MUTATION,
