@@ -2,7 +2,6 @@ package call
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/catalog"
+	"github.com/mortise/mortise/core/fault"
 	"github.com/mortise/mortise/core/identity"
 	"github.com/mortise/mortise/core/ledger"
 	"github.com/mortise/mortise/core/outbox"
@@ -108,7 +108,8 @@ func (c *call) handle(ctx context.Context) error {
 		return err
 	}
 	if err := c.tool.Output.Check(result); err != nil {
-		return fmt.Errorf("plugin %s returned a result that breaks its schema: %w", c.tool.Plugin, err)
+		return fault.New(fault.Internal, "plugin %s returned a result that breaks its schema; the log has the cause",
+			c.tool.Plugin).Because(err)
 	}
 	c.work.result.JSON = result
 	return c.checkContent(result)

@@ -10,6 +10,7 @@ package fleet
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -66,7 +67,7 @@ type Fleet struct {
 // New returns a fleet that runs nothing until Start.
 func New(stores *call.Stores, pipeline *call.Pipeline, options Options) (*Fleet, error) {
 	censor := newCensor(options.Log)
-	processes, err := host.New(censor.logger())
+	processes, err := host.New(censor.logger(), filepath.Dir(options.Directory))
 	if err != nil {
 		return nil, err
 	}
