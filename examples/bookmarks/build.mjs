@@ -1,5 +1,4 @@
-// Mortise installs and pins one file, so the plugin and its libraries become one
-// script. It names this Node.js in full, since a plugin does not get your PATH.
+// Mortise installs and pins one file, so the plugin and its libraries become one script.
 import { chmod } from "node:fs/promises";
 
 import { build } from "esbuild";
@@ -11,6 +10,6 @@ await build({
   bundle: true,
   platform: "node",
   loader: { ".proto": "text" },
-  banner: { js: `#!${process.execPath}` },
+  banner: { js: "#!/usr/bin/env node" },
 });
 await chmod(outfile, 0o755);
