@@ -40,7 +40,8 @@ func TestDuplicatesOfAnExternalCallWaitForItsResult(t *testing.T) {
 		bank.release()
 		expectOneEffect(t, append(<-duplicates, <-first))
 		bank.expectVisits(1)
-		agent.Call("teller.list.v1", testbed.Args{"channel": channel}).OK().Expect("items.#.answer", []string{"visit 1"})
+		agent.Call("teller.list.v1", testbed.Args{"channel": channel}).OK().
+			Expect("items.#.answer", []string{"visit 1"})
 		agent.Call("runs.get.v1", testbed.Args{"run_id": run}).OK().Expect(`events.#(tool=="teller.file.v1")#|#`, 2)
 	})
 }

@@ -250,7 +250,8 @@ func (w *permissionWorld) policyRows() []permissionRow {
 		return testbed.Args{"id": w.server.Admin.Get("/approvals?limit=1").OK().Text("approvals.0.id")}
 	}
 	return []permissionRow{
-		{tool: "agents.get_policy.v1", rule: forAdmins, unlisted: true, route: "GET /agents/{name}/policy", args: agent},
+		{tool: "agents.get_policy.v1", rule: forAdmins, unlisted: true, route: "GET /agents/{name}/policy",
+			args: agent},
 		{tool: "agents.set_policy.v1", rule: forAdminsInPerson, mutates: true, unlisted: true,
 			route: "PUT /agents/{name}/policy", args: agent},
 		{tool: "agents.explain.v1", rule: forAdminsInPerson, unlisted: true, route: "GET /agents/{name}/tools/{tool}",

@@ -108,16 +108,15 @@ func TestAnAgentsOwnLimitsReplaceTheServers(t *testing.T) {
 			}
 			return count
 		}
-		agent := s.Agent()
 		for want, policy := range map[int]testbed.Args{
 			1: {"rate_limit": 1}, 2: {"tool_rate_limit": 2}, 5: {}, 12: {"tool_rate_limit": 0},
 		} {
-			if got := passes(withPolicy(s, agent, policy)); got != want {
+			agent := withPolicy(s, s.Agent(), policy)
+			if got := passes(agent); got != want {
 				t.Errorf("under %v, %d calls passed, want %d", policy, got, want)
 			}
 			if want == 1 {
 				agent.Call("runs.list.v1", nil).Fails("rate_limited", "limit of 1 calls")
-				agent = s.Agent()
 			}
 		}
 	}, "MORTISE_PLUGINS=channels", "MORTISE_TOOL_RATE_LIMIT=5")
@@ -170,7 +169,9 @@ func TestAPolicyTakesEffectOnCallsInFlight(t *testing.T) {
 		go func() {
 			waiting <- agent.Call("messages.list.v1", testbed.Args{"channel": channel, "wait_seconds": 50})
 		}()
-		testbed.Eventually(t, "a call waits", func() bool { return scrapeMetrics(t, s.Admin)["mortise_waiting_calls"] > 0 })
+		testbed.Eventually(t, "a call waits", func() bool {
+			return scrapeMetrics(t, s.Admin)["mortise_waiting_calls"] > 0
+		})
 		withPolicy(s, agent, testbed.Args{"deny": []string{"messages.*"}})
 		(<-waiting).Fails(testbed.UnknownTool)
 	})
@@ -188,7 +189,8 @@ func TestPolicyAndExplainOnTheCommandLine(t *testing.T) {
 		expectCommandSays(t, s, explain("send_chat_message"), "may not call", "in none")
 		expectCommandSays(t, s, explain("search_chat_messages"), "may call")
 		s.Grant(channel, agent, "operator")
-		expectCommandSays(t, s, policy("--allow messages.*,mesages.* --approve send_* --approve search_* --rate-limit 9"),
+		expectCommandSays(t, s,
+			policy("--allow messages.*,mesages.* --approve send_* --approve search_* --rate-limit 9"),
 			"Warning: mesages.* matches no tool", "Warning: search_* matches no tool", "9 a minute")
 		expectCommandSays(t, s, explain("send_chat_message"), "may call", "Where: "+channel, "approval")
 

@@ -72,7 +72,9 @@ func TestMetricsCountEachCallOnce(t *testing.T) {
 				t.Errorf("%s is %v (found: %t), want %v", series, got, found, want)
 			}
 		}
-		for _, series := range []string{"mortise_commit_batches_total", "mortise_commit_seconds_total", "go_goroutines"} {
+		for _, series := range []string{
+			"mortise_commit_batches_total", "mortise_commit_seconds_total", "go_goroutines",
+		} {
 			if figures[series] <= 0 {
 				t.Errorf("%s is %v", series, figures[series])
 			}

@@ -109,17 +109,19 @@ func (c *client) send(method, path string, body any) (jsontext.Value, error) {
 
 // held tells a call that waits for approval from a route that succeeds with 202.
 func held(response *http.Response, answer []byte) bool {
-	return response.StatusCode == http.StatusAccepted && failureIn(answer) != nil
+	if response.StatusCode != http.StatusAccepted {
+		return false
+	}
+	_, failed := failureIn(answer)
+	return failed
 }
 
-func failureIn(answer []byte) *fault.Error {
+func failureIn(answer []byte) (failure *fault.Error, found bool) {
 	var body struct {
 		Error *fault.Error `json:"error"`
 	}
-	if json.Unmarshal(answer, &body) != nil {
-		return nil
-	}
-	return body.Error
+	found = json.Unmarshal(answer, &body) == nil && body.Error != nil
+	return body.Error, found
 }
 
 func (c *client) newRequest(method, path string, body any) (*http.Request, error) {
@@ -145,8 +147,8 @@ func (c *client) newRequest(method, path string, body any) (*http.Request, error
 }
 
 func (c *client) refusal(response *http.Response, answer []byte) error {
-	failure := failureIn(answer)
-	if failure == nil {
+	failure, found := failureIn(answer)
+	if !found {
 		return fmt.Errorf("%w: %s gave %q and not the JSON of Mortise; check MORTISE_URL",
 			errNoAnswer, c.url, response.Status)
 	}
