@@ -12,7 +12,8 @@ const (
 	// default of 100 the collector runs almost without pause under load.
 	collectorPercent = 400
 
-	quietPeriod = 2 * time.Second
+	startingPeriod = 500 * time.Millisecond
+	quietPeriod    = 2 * time.Second
 	// quietBytes is the most that a process at rest allocates in a period.
 	quietBytes = 1 << 20
 	// spareBytes is the least garbage that is worth a collection of its own.
@@ -32,6 +33,10 @@ func tuneCollector() {
 // releaseWhenQuiet hands the spare heap back to the system once after each
 // spell of work. The runtime would keep all of it, up to its next goal.
 func releaseWhenQuiet() {
+	// Starting is such a spell, and in a plugin often the only one for a long time.
+	time.Sleep(startingPeriod)
+	debug.FreeOSMemory()
+
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	var atLastTick, atLastRelease uint64
 	for range time.Tick(quietPeriod) {
