@@ -15,9 +15,9 @@ import (
 const screenshotsVariable = "MORTISE_TEST_SCREENSHOTS"
 
 // unnamedControls lists the controls that a screen reader could not announce.
-const unnamedControls = `[...document.querySelectorAll("a, button, select, input")].filter(control =>
+const unnamedControls = `[...document.querySelectorAll("a, button, select, input, textarea")].filter(control =>
 	control.checkVisibility() && !control.ariaLabel && !control.labels?.length &&
-	(control.matches("select, input") || !control.innerText.trim())).map(control => control.outerHTML)`
+	(control.matches("select, input, textarea") || !control.innerText.trim())).map(control => control.outerHTML)`
 
 func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	testbed.RequireBrowser(t)
@@ -30,9 +30,11 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	inspectPage(t, b.Open(s.URL()+"/sign-in"), "sign-in")
 	inspectPage(t, b.SignIn(s, "ada").Click("Agents"), "no-agents")
 	inspectPage(t, b.Click("Inbox"), "no-alerts")
+	inspectPage(t, b.Click("Approvals"), "no-approvals")
 
 	run, triage := stageTeam(s, ada)
 	alert := stageAlerts(t, s, triage)
+	stagePlatform(t, s, triage)
 	app := (&oauthApp{t: t, server: s, browser: s.SignIn("ada", testbed.Password)}).
 		registered(testbed.Args{"client_name": "Quill", "redirect_uris": []string{oauthCallback}})
 	app.signIn("read_only=on")
@@ -52,6 +54,12 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 		"run":          "/automation/runs/" + run,
 		"users":        "/users",
 		"user":         "/users/mateo",
+		"approvals":    "/approvals",
+		"settled":      "/approvals?settled=true",
+		"tools":        "/tools",
+		"tool":         "/tools/mirror.show.v1",
+		"plugins":      "/plugins",
+		"plugin":       "/plugins/mirror",
 		"audit":        "/audit",
 		"profile":      "/settings/profile",
 		"tokens":       "/settings/tokens",
@@ -64,6 +72,21 @@ func TestEveryPageFitsAPhoneAndNamesItsControls(t *testing.T) {
 	inspectPage(t, b.Open(s.URL()+"/channels/incidents/tokens").Fill("Name", "grafana").Click("Add"), "webhook")
 	b.Click("Inbox").Click("Run Roll back for Checkout is failing for 7% of customers")
 	inspectPage(t, b.Click("Run action"), "outcome")
+	b.Open(s.URL()+"/tools/messages.publish.v1").Fill("channel", "releases").Fill("text", "4.2.1 is out")
+	inspectPage(t, b.Click("Call"), "result")
+}
+
+// stagePlatform installs a plugin, and leaves one call denied and one waiting.
+func stagePlatform(t *testing.T, s *testbed.Server, triage *testbed.Caller) {
+	s.Install(testbed.Build(t, "e2e/testdata/mirror")).OK()
+	s.Admin.Patch("/plugins/mirror", testbed.Args{"settings": testbed.Args{"token": "a-long-secret"}}).OK()
+	s.Admin.Call("mirror.show.v1", nil).Fails("invalid_argument")
+	s.Admin.Put("/agents/triage/policy", testbed.Args{"approve": []string{"messages.*", "deploy.*"}}).OK()
+	for _, text := range []string{"Closing this incident.", "Payments 4.2.0 is being rolled back in eu-west-1."} {
+		triage.Mutate("messages.publish.v1", testbed.Args{"channel": "incidents", "text": text}).
+			Fails("approval_pending")
+	}
+	s.Admin.Post("/approvals/"+s.Admin.Get("/approvals").Text("approvals.1.id")+"/deny", nil).OK()
 }
 
 // stageTeam fills a server as a small team would, and returns a run's id and its agent.

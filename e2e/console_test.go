@@ -153,6 +153,7 @@ func TestPagesUnderAPathPrefixAreWholeAndLockedDown(t *testing.T) {
 		"/", "/channels", "/automation/agents", "/automation/agents/" + name, "/automation/runs",
 		"/users", "/users/admin", "/settings/profile", "/settings/tokens", "/settings/applications",
 		"/automation/targets", "/automation/failed-deliveries",
+		"/approvals", "/tools", "/tools/me.get.v1", "/plugins", "/plugins/channels",
 	} {
 		checkPrefixedPage(t, browser, "/agents"+path)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mortise/mortise/core/call"
 	"github.com/mortise/mortise/core/catalog"
 	"github.com/mortise/mortise/core/fault"
+	"github.com/mortise/mortise/core/schema"
 )
 
 // The fields of a form that are the console's own, and no tool's arguments.
@@ -25,6 +26,8 @@ const (
 
 const noticeCookie = "mortise_notice"
 
+var errStrayForm = fault.New(fault.InvalidArgument, "this is not one of the page's forms; load the page again")
+
 // An action is a form that calls a mutation. The form's fields are the tool's
 // arguments, with an idempotency key that is new each time the form is drawn.
 type action struct {
@@ -33,6 +36,8 @@ type action struct {
 	tool string
 	// check, if set, refuses a slip that the tool cannot see.
 	check func(form url.Values) error
+	// arguments, if set, gives those that come from a sheet.
+	arguments func(*visit) (schema.Arguments, error)
 	// ask, if set, is put to the person first.
 	ask *question
 
@@ -76,7 +81,7 @@ func (v *visit) submit(p page) {
 	form := v.r.PostForm
 	a := p.action(form.Get(actionField))
 	if a == nil || form.Get(catalog.KeyArgument) == "" {
-		v.showFailure(fault.New(fault.InvalidArgument, "this is not one of the page's forms; load the page again"))
+		v.showFailure(errStrayForm)
 		return
 	}
 	if a.ask != nil && !form.Has(confirmedField) {
@@ -112,7 +117,14 @@ func (v *visit) perform(a *action, form url.Values) (call.Result, error) {
 			return call.Result{}, err
 		}
 	}
-	return v.call(a.tool, form)
+	if a.arguments == nil {
+		return v.call(a.tool, form, nil)
+	}
+	more, err := a.arguments(v)
+	if err != nil {
+		return call.Result{}, err
+	}
+	return v.call(a.tool, form, more)
 }
 
 // showRefusal shows the form's page again, with what was typed.

@@ -50,7 +50,7 @@ func agentPages() []page {
 		path:    agentsPath + "/{name}",
 		tool:    "agents.get.v1",
 		show:    showAgent,
-		actions: []*action{rotateAgent, revokeAgent, giveRole, changeRole, removeRole},
+		actions: []*action{rotateAgent, revokeAgent, giveRole, changeRole, removeRole, savePolicy},
 	}}
 }
 
@@ -92,5 +92,17 @@ func showAgent(v *visit) (templ.Component, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.agentPage(found.Agent, runs, v.channelNames()), nil
+	policy, err := read[policyResult](v, "agents.get_policy.v1", texts{"name": found.Agent.Name})
+	return v.agentPage(found.Agent, runs, policy, v.channelNames()), err
+}
+
+// agentNames returns suggestions, so a failure only leaves them out.
+func (v *visit) agentNames() (names []string) {
+	list, _ := read[agentList](v, "agents.list.v1", nil)
+	for _, a := range list.Agents {
+		if a.Enabled {
+			names = append(names, a.Username)
+		}
+	}
+	return names
 }

@@ -39,7 +39,9 @@ func New(pipeline *call.Pipeline, s *site.Site, log hclog.Logger) http.Handler {
 	c := &console{pipeline: pipeline, site: s, log: log}
 	c.pages = slices.Concat(
 		inboxPages(),
+		approvalPages(),
 		homePages(),
+		toolPages(),
 		channelPages(),
 		publishingPages(),
 		agentPages(),
@@ -47,6 +49,7 @@ func New(pipeline *call.Pipeline, s *site.Site, log hclog.Logger) http.Handler {
 		targetPages(),
 		deliveryPages(),
 		userPages(),
+		pluginPages(),
 		auditPages(),
 		settingsPages(),
 	)

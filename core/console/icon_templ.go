@@ -15,6 +15,9 @@ type glyph string
 const (
 	agentIcon       glyph = "M6 7h8a2 2 0 0 1 2 2v5a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2V9a2 2 0 0 1 2-2zM10 7V3.5M8 11v1M12 11v1"
 	applicationIcon glyph = "M3.5 3.5h5v5h-5zM11.5 3.5h5v5h-5zM3.5 11.5h5v5h-5zM14 11.5v5M11.5 14h5"
+	approvalIcon    glyph = "M10 2.5l6 2v5c0 4-2.5 6.5-6 8c-3.5-1.5-6-4-6-8v-5zM7.5 10l2 2l3-4"
+	pluginIcon      glyph = "M10 2.5l6.5 3.5v8l-6.5 3.5l-6.5-3.5v-8zM3.5 6l6.5 3.5l6.5-3.5M10 9.5v8"
+	toolIcon        glyph = "M3 4h14v12h-14zM6 8l2.5 2l-2.5 2M10.5 12.5h3.5"
 	auditIcon       glyph = "M5 3h7l3 3v11H5zM8 9h4M8 13h4"
 	channelIcon     glyph = "M8.5 3l-2 14M13.5 3l-2 14M4 7.5h13M3 12.5h13"
 	connectIcon     glyph = "M7.5 3v4M12.5 3v4M5 7h10v2a5 5 0 0 1-10 0zM10 14v3.5"
@@ -53,7 +56,7 @@ func icon(outline glyph) templ.Component {
 		var templ_7745c5c3_Var2 string
 		templ_7745c5c3_Var2, templ_7745c5c3_Err = templruntime.NewAttributeExpression(string(outline)).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `icon.templ`, Line: 24, Col: 83}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `core/console/icon.templ`, Line: 27, Col: 83}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var2)
 		if templ_7745c5c3_Err != nil {

@@ -14,6 +14,8 @@ type menuEntry struct {
 	group string
 	label string
 	icon  glyph
+	// waiting, if set, counts what waits for the person there. It is empty for nothing.
+	waiting func(*visit) string
 }
 
 // A menuGroup is the pages under one heading.

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -31,6 +32,8 @@ type page struct {
 	show func(*visit) (templ.Component, error)
 	// actions are the forms that post to this address.
 	actions []*action
+	// post, if set, answers the page's form instead, when no one tool is behind it.
+	post func(*visit)
 }
 
 // A visit is one request for a page.
@@ -54,6 +57,8 @@ func (c *console) serve(p page) http.HandlerFunc {
 		switch {
 		case !v.has(p.tool):
 			v.showFailure(errNoPage)
+		case r.Method == http.MethodPost && p.post != nil:
+			p.post(v)
 		case r.Method == http.MethodPost:
 			v.submit(p)
 		default:
@@ -123,28 +128,35 @@ func read[Result any](v *visit, tool string, given texts) (result Result, err er
 			form.Set(name, text)
 		}
 	}
-	answer, err := v.call(tool, form)
+	answer, err := v.call(tool, form, nil)
 	if err == nil {
 		err = decode(answer, &result)
 	}
 	return result, err
 }
 
-// call runs a tool as the person, with a form's fields as its arguments. A
-// field whose name ends in [] is a list, and one that starts with _ is left out.
-func (v *visit) call(tool string, form url.Values) (call.Result, error) {
-	request := call.Request{Caller: v.caller, Tool: tool, Arguments: schema.Arguments{}}
+// call runs a tool as the person, with a form's fields and more as its arguments.
+// A field whose name ends in [] is a list, and one that starts with _ is left out.
+func (v *visit) call(tool string, form url.Values, more schema.Arguments) (call.Result, error) {
+	request := call.Request{Caller: v.caller, Tool: tool, Arguments: schema.Arguments{}, Unreadable: checkText(form)}
 	for name, values := range form {
-		if err := schema.CheckText(name, strings.Join(values, " ")); err != nil {
-			request.Unreadable = err
-		}
 		if list, isList := strings.CutSuffix(name, "[]"); isList {
 			request.Arguments[list] = listOf(values)
 		} else if !strings.HasPrefix(name, "_") {
 			request.Arguments[name] = values[0]
 		}
 	}
+	maps.Copy(request.Arguments, more)
 	return v.pipeline.Call(v.r.Context(), request)
+}
+
+func checkText(form url.Values) error {
+	for name, values := range form {
+		if err := schema.CheckText(name, strings.Join(values, " ")); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func listOf(values []string) []any {

@@ -42,6 +42,19 @@ func count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// period returns "2 hours" or "90 seconds".
+func period(seconds int) string {
+	const minute, hour = 60, 60 * 60
+	switch {
+	case seconds%hour == 0:
+		return count(seconds/hour, "hour")
+	case seconds%minute == 0:
+		return count(seconds/minute, "minute")
+	default:
+		return count(seconds, "second")
+	}
+}
+
 // span says how long it is from one time to another.
 func span(from, to time.Time) string {
 	length := to.Sub(from)
