@@ -45,6 +45,9 @@ var (
 	}
 	programs     = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/libexec", "/usr/local/bin"}
 	programFiles = []string{"/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/gitconfig"}
+	// interpreterFiles lie under an interpreter's prefix. Node does not start if
+	// it is refused the OpenSSL configuration that it was built with.
+	interpreterFiles = []string{"lib", "ssl/openssl.cnf", "ssl/cert.pem", "ssl/cacert.pem"}
 	// loaders start dynamically linked programs, for glibc and for musl.
 	loaders = []string{
 		"/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1",
@@ -55,7 +58,7 @@ var (
 // fileRules returns all that the program may do with files.
 func (o order) fileRules() []landlock.Rule {
 	p, closed := o.Policy, resolveAll(o.Policy.Closed)
-	readable := slices.Concat(libraries, runtimeFiles, librariesBeside(o.Interpreters), p.Read)
+	readable := slices.Concat(libraries, runtimeFiles, installedBeside(o.Interpreters), p.Read)
 	if p.Network {
 		readable = slices.Concat(readable, networkFiles, certificatePaths())
 	}
@@ -121,15 +124,17 @@ func entriesOf(directory string) []string {
 	return paths
 }
 
-// librariesBeside returns PREFIX/lib for each interpreter in PREFIX/bin.
-func librariesBeside(interpreters []string) []string {
-	var directories []string
+// installedBeside returns the interpreterFiles of each interpreter in PREFIX/bin.
+func installedBeside(interpreters []string) []string {
+	var paths []string
 	for _, interpreter := range resolveAll(interpreters) {
 		if bin := filepath.Dir(interpreter); filepath.Base(bin) == "bin" {
-			directories = append(directories, filepath.Join(bin, "..", "lib"))
+			for _, name := range interpreterFiles {
+				paths = append(paths, filepath.Join(filepath.Dir(bin), name))
+			}
 		}
 	}
-	return directories
+	return paths
 }
 
 func certificatePaths() []string {
