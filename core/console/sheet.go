@@ -73,7 +73,7 @@ func (p property) parse(text string) (any, error) {
 		return p.blank, nil
 	case p.isText():
 		return text, nil
-	case isList && !(text[0] == '[' && jsontext.Value(text).IsValid()):
+	case isList && (text[0] != '[' || !jsontext.Value(text).IsValid()):
 		return p.parseLines(text)
 	default:
 		return p.parseJSON(text)
