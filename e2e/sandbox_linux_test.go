@@ -119,9 +119,9 @@ func TestPluginWithoutTheNetworkConnectsToNothing(t *testing.T) {
 func TestPluginThatTakesTooMuchIsKilledAndToldWhy(t *testing.T) {
 	r := startRogue(t)
 	for _, excess := range []struct{ act, reason string }{
-		{act: "eat memory", reason: "more than its 192 MiB of memory"},
+		{act: "eat memory", reason: "more than its 256 MiB of memory"},
 		{act: "fork", reason: "more than 64 processes"},
-		{act: "eat memory in a child", reason: "more than its 192 MiB of memory"},
+		{act: "eat memory in a child", reason: "more than its 256 MiB of memory"},
 	} {
 		r.try(excess.act, "").Fails("unavailable", "rogue", excess.reason)
 		r.recoversFrom(excess.reason)

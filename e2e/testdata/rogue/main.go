@@ -12,7 +12,7 @@ import (
 	"github.com/mortise/mortise/sdk/wire"
 )
 
-const memoryMiB = 192
+const memoryMiB = 256
 
 type rogue struct{ wire.UnimplementedPluginServer }
 
@@ -63,7 +63,7 @@ func result(act, on string) []byte {
 	case "answer":
 		return []byte(on)
 	case "answer hugely":
-		return fmt.Appendf(nil, `{"outcome":"%s"}`, make([]byte, wire.MaxMessageBytes))
+		return make([]byte, wire.MaxMessageBytes+1)
 	}
 	outcome := "done"
 	if err := acts[act](on); err != nil {
