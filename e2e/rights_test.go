@@ -86,7 +86,8 @@ func TestAWebhookRefusesTheGatewaysHeader(t *testing.T) {
 
 func TestAnUncleanPathIsRefusedAndNotRedirected(t *testing.T) {
 	testbed.Shared(t, func(t *testing.T, s *testbed.Server) {
-		for _, path := range []string{"//sign-in", "/api/v1/channels//messages", "/api/v1/x/../me", "/api/v1", "/hooks"} {
+		paths := []string{"//sign-in", "/api/v1/channels//messages", "/api/v1/x/../me", "/api/v1", "/hooks"}
+		for _, path := range paths {
 			s.Admin.Do("GET", path, nil).Fails(fault.NotFound)
 		}
 	})

@@ -98,7 +98,8 @@ func mayBeActive(data []byte) bool {
 func Escape(data string) string {
 	var out strings.Builder
 	for _, r := range data {
-		if unicode.IsPrint(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		invisible := unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+		if unicode.IsPrint(r) && !invisible {
 			out.WriteRune(r)
 			continue
 		}
