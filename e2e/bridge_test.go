@@ -60,6 +60,18 @@ func TestMountedToolsAreClosedMutatingAndSeeOnlyTheirOwnHeaders(t *testing.T) {
 	bridgeRefuses(t, s, "variables are for a command", "mount", "mail", remote.URL, "--env", "A=b")
 }
 
+func TestAServerInheritsNoOpeningFromAnEarlierOneOfItsPrefix(t *testing.T) {
+	s, remote := startForBridge(t), newRemoteServer(t)
+	remote.offer("ping", plainTool, plainAnswer)
+	bridgeCommand(t, s, "mount", "mail", remote.URL)
+	s.Admin.Patch("/plugins/bridge", testbed.Args{"open": []string{"mail.*", "mail_ping_v1", "mailer.*"}}).OK()
+
+	bridgeCommand(t, s, "unmount", "mail")
+	bridgeCommand(t, s, "mount", "mail", remote.URL)
+	s.Agent().Mutate("mail.ping.v1", nil).Fails(testbed.UnknownTool)
+	expectCommand(t, s, true, []string{"bridge", "mount", "mailer", remote.URL}, "mailer.* opens")
+}
+
 func TestDriftedToolIsHeldBackUntilAccepted(t *testing.T) {
 	s, remote := startForBridge(t), newRemoteServer(t)
 	remote.offer("send", plainTool, plainAnswer)

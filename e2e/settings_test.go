@@ -78,3 +78,26 @@ func TestConfigureCommandSetsOpensAndGrants(t *testing.T) {
 	agent.Call("kettle.order.v1", nil).Fails(testbed.UnknownTool)
 	kettleStatus(s).Expect("plugin.settings.cups", nil).Expect("plugin.read_paths", []string{shelf})
 }
+
+func TestASecretInAHandlersErrorStaysOutOfTheLog(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	s.Install(kettle(t, "1 fussy leaky")).OK()
+	configureKettle(s, testbed.Args{"token": "oolong+bergamot="}).OK()
+
+	s.Admin.Call("kettle.spill.v1", nil).Fails("internal")
+	testbed.Eventually(t, "the cause is logged", func() bool { return strings.Contains(s.Log(), "spilt") })
+	if strings.Contains(s.Log(), "bergamot") {
+		t.Errorf("the log holds the secret: %s", s.Log())
+	}
+}
+
+func TestASecretObjectKeepsItsOtherMembersOnTheCommandLine(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	s.Install(kettle(t, "1 fussy leaky")).OK()
+	configureKettle(s, testbed.Args{"token": "t", "shops": testbed.Args{"kept": "a", "changed": "b"}}).OK()
+
+	expectCommand(t, s, true, []string{"plugin", "configure", "kettle", `shops={"changed":"c"}`}, "Configured")
+	s.Admin.Call("kettle.shops.v1", nil).OK().Expect("shops", testbed.Args{"kept": "a", "changed": "c"})
+}

@@ -30,6 +30,27 @@ func TestUpgradeNeedsApprovalOnlyForMoreAndKeepsContracts(t *testing.T) {
 	})
 }
 
+func TestUpgradeOpensNoClosedToolWithoutApproval(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	s.Install(kettle(t, "1 network remote")).OK()
+
+	s.Admin.Post("/plugins", staged(s, kettle(t, "2 network local"))).
+		Fails("confirmation_required", "change who may call kettle.order.v1")
+	s.Agent().Call("kettle.order.v1", nil).Fails(testbed.UnknownTool)
+}
+
+func TestUpgradeErasesNoSettingWithoutApproval(t *testing.T) {
+	t.Parallel()
+	s := testbed.Start(t, testbed.Options{})
+	s.Install(kettle(t, "1 timed")).OK()
+	configureKettle(s, testbed.Args{"millis": 5}).OK()
+
+	forgetful := staged(s, kettle(t, "2 untimed"))
+	s.Admin.Post("/plugins", forgetful).Fails("confirmation_required", "erase the setting millis")
+	s.Admin.Post("/plugins", forgetful.With("approve", true)).OK().Expect("plugin.settings.millis", nil)
+}
+
 func TestUpgradeUnderLoadFailsNoCall(t *testing.T) {
 	testbed.Each(t, func(t *testing.T, s *testbed.Server) {
 		oldPID := s.Install(kettle(t, "1")).OK().Int("plugin.pid")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/core/fleet"
 	"github.com/mortise/mortise/plugins/bridge"
 )
@@ -38,6 +39,7 @@ type bridgeState struct {
 		Servers map[string]bridge.Server     `json:"servers"`
 		Pins    map[string]map[string]string `json:"pins"`
 	} `json:"settings"`
+	Open       []string `json:"open"`
 	ReadPaths  []string `json:"read_paths"`
 	WritePaths []string `json:"write_paths"`
 }
@@ -99,10 +101,23 @@ func (c *bridgeMountCommand) Run(api *client, out *printer) error {
 		if err := pin(api, c.Prefix, server.Tools); err != nil {
 			return err
 		}
-		out.note("Only administrators can call these. To open them to an agent, set its policy; "+
-			"to everybody: mortise plugin configure bridge --open '%s.*'", c.Prefix)
+		c.sayWhoMayCall(out, state.Open, server.Tools)
 	}
 	return (&bridgeReviewCommand{Prefix: c.Prefix}).Run(api, out)
+}
+
+func (c *bridgeMountCommand) sayWhoMayCall(out *printer, open []string, tools []bridge.ToolReview) {
+	for _, tool := range tools {
+		audience := access.Audience{Names: [2]string{tool.Name, strings.ReplaceAll(tool.Name, ".", "_")}}
+		if pattern := audience.Matching(open); pattern != "" {
+			out.note("The bridge's pattern %s opens tools of this server to everybody, such as %s.", pattern, tool.Name)
+			return
+		}
+	}
+	// The flag replaces the list, so the advice repeats what is in it.
+	out.note("Only administrators can call these. To open them to an agent, set its policy; "+
+		"to everybody: mortise plugin configure bridge --open '%s'",
+		strings.Join(append(open, c.Prefix+".*"), "' --open '"))
 }
 
 func (c *bridgeMountCommand) configure(api *client, state bridgeState) error {
@@ -193,9 +208,13 @@ func (c *bridgeUnmountCommand) Run(api *client, out *printer) error {
 	delete(state.Settings.Pins, c.Prefix)
 	none := map[string]*map[string]string{c.Prefix: nil}
 	change := bridgeChange{Servers: state.Settings.Servers, Pins: state.Settings.Pins, Env: none, Headers: none}
-	if err := changeBridge(api, change, fleet.Grants{}); err != nil {
+	// What was opened for this server is no decision about the next of its prefix.
+	open := slices.DeleteFunc(state.Open, func(pattern string) bool {
+		return strings.HasPrefix(pattern, c.Prefix+".") || strings.HasPrefix(pattern, c.Prefix+"_")
+	})
+	if err := changeBridge(api, change, fleet.Grants{Open: open}); err != nil {
 		return err
 	}
-	out.note("Unmounted %s. Its files are kept, and so are the paths and patterns that you granted.", c.Prefix)
+	out.note("Unmounted %s. Its files are kept, and so are the paths that you granted and agents' policies.", c.Prefix)
 	return nil
 }

@@ -111,6 +111,7 @@ func showReview(out *printer, review fleet.Review) {
 		showList(out, "Changes from "+upgrade.From, upgrade.Diff)
 		showList(out, "New permissions", upgrade.NewPermissions)
 		showList(out, "Tools that callers lose", upgrade.DroppedTools)
+		showList(out, "Settings that are erased", upgrade.ErasedSettings)
 		showList(out, "Incompatible changes", upgrade.Breaking)
 	}
 	out.write("\n")

@@ -122,3 +122,18 @@ func TestOnlyAskingForMoreIsANewPermission(t *testing.T) {
 	expect(t, compat.NewPermissions(modest, greedy), "use the network",
 		"work in its callers' scopes of the kind channel", "use 700 MiB of memory", "run a.b.v1 every 5s")
 }
+
+func TestChangingWhoMayCallAToolIsANewPermission(t *testing.T) {
+	const name = "a.b.v1"
+	plain := having(&wire.Tool{Name: name})
+	for _, narrow := range []*wire.Tool{
+		{Name: name, Guard: &wire.Guard{Find: &wire.Guard_Builtin{Builtin: "installation"}, Role: "admin"}},
+		{Name: name, Audience: wire.Audience_AUDIENCE_PEOPLE},
+		{Name: name, External: true},
+	} {
+		expect(t, compat.NewPermissions(having(narrow), having(narrow)))
+		expect(t, compat.NewPermissions(having(narrow), plain), "change who may call a.b.v1")
+	}
+	expect(t, compat.NewPermissions(plain, having(&wire.Tool{Name: name, Publishers: true})),
+		"change who may call a.b.v1")
+}

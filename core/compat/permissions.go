@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/mortise/mortise/core/access"
 	"github.com/mortise/mortise/sdk/wire"
 )
@@ -33,7 +35,21 @@ func NewPermissions(before, after *wire.Manifest) (phrases []string) {
 			phrases, approved = append(phrases, asked.phrase), append(approved, asked)
 		}
 	}
+	for _, old := range before.GetTools() {
+		for _, tool := range after.GetTools() {
+			if tool.Name == old.Name && mayAdmitOthers(old, tool) {
+				phrases = append(phrases, "change who may call "+tool.Name)
+			}
+		}
+	}
 	return phrases
+}
+
+// mayAdmitOthers does not work out whether another guard or audience is the
+// narrower. A tool that stops being external stops being closed.
+func mayAdmitOthers(before, after *wire.Tool) bool {
+	return !proto.Equal(before.Guard, after.Guard) || before.Audience != after.Audience ||
+		before.External && !after.External || !before.Publishers && after.Publishers
 }
 
 func permissionsOf(manifest *wire.Manifest) (all []permission) {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,7 @@ func (c *censor) learn(value any) {
 			quoted := strconv.Quote(line)
 			c.add(line)
 			c.add(quoted[1 : len(quoted)-1])
+			c.add(url.QueryEscape(line))
 		}
 	case []any:
 		for _, item := range value {

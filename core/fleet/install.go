@@ -54,8 +54,22 @@ type Upgrade struct {
 	Diff           []string `json:"diff"`
 	NewPermissions []string `json:"new_permissions"`
 	DroppedTools   []string `json:"dropped_tools"`
+	// ErasedSettings have a value, and no place in the new settings schema.
+	ErasedSettings []string `json:"erased_settings"`
 	// Breaking changes cannot be approved.
 	Breaking []string `json:"breaking"`
+}
+
+// asks lists what an operator has to approve.
+func (u *Upgrade) asks() []string {
+	asked := slices.Clone(u.NewPermissions)
+	for _, tool := range u.DroppedTools {
+		asked = append(asked, "drop "+tool)
+	}
+	for _, name := range u.ErasedSettings {
+		asked = append(asked, "erase the setting "+name)
+	}
+	return asked
 }
 
 // Review runs a binary with no settings and no grants, and returns what it asks for.
@@ -96,12 +110,8 @@ func (r Review) refusal(approved bool) error {
 	case r.Upgrade == nil:
 		return fault.New(fault.ConfirmationRequired, "plugin %s is new: review it, and pass approve: true", r.Name)
 	}
-	asked := slices.Clone(r.Upgrade.NewPermissions)
-	for _, tool := range r.Upgrade.DroppedTools {
-		asked = append(asked, "drop "+tool)
-	}
 	return fault.New(fault.ConfirmationRequired, "this upgrade of %s needs approve: true, since it would: %.2000s",
-		r.Name, strings.Join(asked, "; "))
+		r.Name, strings.Join(r.Upgrade.asks(), "; "))
 }
 
 // examine returns the member that a binary would become, and its review.
@@ -182,9 +192,10 @@ func (f *Fleet) reviewOf(m *member, before *wire.Manifest, all *catalog.Catalog)
 			Diff:           compat.Diff(before, m.pin),
 			NewPermissions: compat.NewPermissions(before, m.pin),
 			DroppedTools:   compat.Dropped(before, m.pin),
+			ErasedSettings: m.settings.undeclared(m.pin),
 			Breaking:       compat.Breaking(before, m.pin),
 		}
-		review.NeedsApproval = len(review.Upgrade.NewPermissions)+len(review.Upgrade.DroppedTools) > 0
+		review.NeedsApproval = len(review.Upgrade.asks()) > 0
 	}
 	return review
 }

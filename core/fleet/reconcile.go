@@ -95,7 +95,7 @@ func (f *Fleet) assemble(ctx context.Context, members, before roster) *call.Line
 		if refusals[name] != nil {
 			m.process, m.failure = nil, refusals[name]
 		} else if m.process != nil {
-			lineup.Handlers[name] = relay.Handler{Process: m.process.Plugin}
+			lineup.Handlers[name] = relay.Handler{Process: m.process.Plugin, Censor: f.censor.blank}
 		}
 	}
 	return lineup

@@ -75,8 +75,8 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 		}
 	}
 	for name, value := range changes {
-		if members, isObject := value.(map[string]any); isObject && slices.Contains(manifest.SecretSettings, name) {
-			value = overlay(values[name], members)
+		if slices.Contains(manifest.SecretSettings, name) && form.TypeOf(name) != "string" {
+			value = overlay(values[name], value)
 		}
 		if value != secretMark || !slices.Contains(s.secrets(manifest), name) {
 			values[name] = value
@@ -94,8 +94,17 @@ func (s *settings) change(changes schema.Arguments, manifest *wire.Manifest) err
 }
 
 // overlay changes a secret object member by member, where nil removes one, since
-// nobody can read the others in order to send them again.
-func overlay(stored any, changes map[string]any) map[string]any {
+// nobody can read the others in order to send them again. A command line sends
+// the object as text. Any other value is returned as it is.
+func overlay(stored, value any) any {
+	changes, isObject := value.(map[string]any)
+	if text, isText := value.(string); isText && strings.HasPrefix(strings.TrimSpace(text), "{") {
+		parsed, err := schema.Parse([]byte(text))
+		changes, isObject = parsed, err == nil
+	}
+	if !isObject {
+		return value
+	}
 	members, _ := stored.(map[string]any)
 	merged := map[string]any{}
 	maps.Copy(merged, members)
@@ -141,6 +150,15 @@ func (s *settings) missing(manifest *wire.Manifest) []string {
 	}
 	_ = json.Unmarshal(manifest.SettingsSchema, &form) // formOf is what refuses a bad schema.
 	return slices.DeleteFunc(form.Required, func(name string) bool { return s.values[name] != nil })
+}
+
+// undeclared names the values that a change under a manifest would drop.
+func (s *settings) undeclared(manifest *wire.Manifest) []string {
+	form, err := formOf(manifest)
+	if err != nil {
+		return nil // No change is made under such a manifest.
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), form.Has)
 }
 
 // A waitingError says that a plugin cannot start until it has been configured.

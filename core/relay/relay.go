@@ -28,6 +28,8 @@ var pluginCodes = []fault.Code{
 // A Handler runs a plugin's tools in its process.
 type Handler struct {
 	Process *host.Plugin
+	// Censor blanks secret settings in an error that goes to the log.
+	Censor func(string) string
 }
 
 // An exchange is one attempt at a call, between the core and a plugin.
@@ -59,9 +61,9 @@ func (h Handler) Handle(ctx context.Context, w *call.Work) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case outcome.Error.GetNothingHappened():
-		return nil, errors.Join(x.failure(outcome.Error), call.ErrNothingHappened)
+		return nil, errors.Join(x.failure(outcome.Error, h.Censor), call.ErrNothingHappened)
 	case outcome.Error != nil:
-		return nil, x.failure(outcome.Error)
+		return nil, x.failure(outcome.Error, h.Censor)
 	}
 	x.Draft.Volatile = x.Draft.Volatile || outcome.UsedClock
 	if w.ExternalKey == "" {
@@ -98,11 +100,11 @@ func (x *exchange) request(ctx context.Context) (*wire.Call, error) {
 	return request, err
 }
 
-func (x *exchange) failure(reported *wire.Error) error {
+func (x *exchange) failure(reported *wire.Error, censor func(string) string) error {
 	if code := fault.Code(reported.Code); slices.Contains(pluginCodes, code) {
 		return fault.New(code, "%.*s", maxErrorLength, reported.Message)
 	}
-	return x.misconduct(fmt.Errorf("%.*q", maxErrorLength, reported.Message))
+	return x.misconduct(fmt.Errorf("%.*q", maxErrorLength, censor(reported.Message)))
 }
 
 // misconduct blames the plugin, by name, for an error that is not the caller's.

@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -21,6 +23,8 @@ type (
 		Cups  int    `json:"cups,omitzero" mortise:"max=12"`
 		// Mood is "sullen" to refuse to start, and "shifty" to gain a tool.
 		Mood string `json:"mood,omitzero"`
+		// Shops holds a key for each shop.
+		Shops map[string]string `json:"shops,omitzero" mortise:"secret"`
 	}
 	pace struct {
 		Millis int `json:"millis,omitzero"`
@@ -79,6 +83,14 @@ func sip(tx *sdk.Tx, _ struct{}) (taste, error) {
 	return taste{Cups: config.Get().Cups, TokenLength: len(config.Get().Token)}, nil
 }
 
+// spill fails as a client does whose request had the token in its URL.
+func spill(*sdk.Tx, struct{}) (taste, error) {
+	token := config.Get().Token
+	return taste{}, fmt.Errorf("spilt %s at /tea?key=%s", token, url.QueryEscape(token))
+}
+
+func shops(*sdk.Tx, struct{}) (settings, error) { return settings{Shops: config.Get().Shops}, nil }
+
 func followMood(context.Context) ([]sdk.Part, error) {
 	switch config.Get().Mood {
 	case "sullen":
@@ -106,12 +118,15 @@ func main() {
 		"network": {sdk.Sandbox{Network: true}},
 		"needy":   {sdk.Needs("teapot"), sdk.Needs("channels"), sdk.Needs("saucer")},
 		"remote":  {sdk.Query("kettle.order.v1", "Ask a shop.", count, sdk.External())},
+		"local":   {sdk.Query("kettle.order.v1", "Ask a shop.", count)},
+		"leaky":   {sdk.Query("kettle.spill.v1", "Fail.", spill), sdk.Query("kettle.shops.v1", "Show keys.", shops)},
 		"rival":   {sdk.Query("kettle.send.v1", "Claim a name.", count, sdk.Portable("send_chat_message"))},
 		"fussy":   {config, sdk.Configured(followMood), sdk.Query("kettle.sip.v1", "Sip.", sip)},
 		"broken": {sdk.Configured(func(context.Context) ([]sdk.Part, error) {
 			return nil, errors.New("its element is broken")
 		})},
-		"timed": {sdk.Settings(pace{}), sdk.Mutation("kettle.tick.v1", "Boil.", boil, own, sdk.Every(time.Second))},
+		"untimed": {sdk.Mutation("kettle.tick.v1", "Boil.", boil, own)},
+		"timed":   {sdk.Settings(pace{}), sdk.Mutation("kettle.tick.v1", "Boil.", boil, own, sdk.Every(time.Second))},
 	}
 	parts := []sdk.Part{
 		brews,
