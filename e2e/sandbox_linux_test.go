@@ -104,7 +104,8 @@ func TestPluginWithoutTheNetworkConnectsToNothing(t *testing.T) {
 		t.Cleanup(func() { _ = listener.Close() })
 	}
 	abstract := fmt.Sprintf("@mortise-test-%d", os.Getpid())
-	for address, network := range map[string]string{"127.0.0.1:0": "tcp", t.TempDir() + "/s": "unix", abstract: "unix"} {
+	streams := map[string]string{"127.0.0.1:0": "tcp", t.TempDir() + "/s": "unix", abstract: "unix"}
+	for address, network := range streams {
 		listener, err := net.Listen(network, address)
 		keep(listener, err)
 		r.isDenied("connect", network+" "+listener.Addr().String())

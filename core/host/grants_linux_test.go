@@ -98,6 +98,19 @@ func TestAReadPathCannotBeWritten(t *testing.T) {
 	wantIn(t, call(t, p, "file", file), "content")
 }
 
+func TestAPluginCannotPointAGrantedPathElsewhere(t *testing.T) {
+	shelf, private := t.TempDir(), fileAt(t, t.TempDir(), "private")
+	read, written := fileAt(t, shelf, "read"), fileAt(t, shelf, "written")
+	h, spec := confiningHost(t), withPrograms()
+	spec.ReadPaths, spec.WritePaths = []string{read}, []string{shelf, written}
+
+	first := startOn(t, h, spec)
+	wantIn(t, call(t, first, "file", read), "content")
+	swap := fmt.Sprintf("ln -sf %s %s && ln -sf %[1]s %[3]s && echo swapped", private, read, written)
+	wantIn(t, call(t, first, "shell", swap), "swapped")
+	wantIn(t, call(t, startOn(t, h, spec), "file", private), denied)
+}
+
 func TestTheNetworkComesWithItsSettingsAndNoUnixSockets(t *testing.T) {
 	certificates := fileAt(t, t.TempDir(), "certificates")
 	t.Setenv("SSL_CERT_FILE", certificates)

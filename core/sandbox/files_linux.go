@@ -58,7 +58,7 @@ var (
 // fileRules returns all that the program may do with files.
 func (o order) fileRules() []landlock.Rule {
 	p, closed := o.Policy, resolveAll(o.Policy.Closed)
-	readable := slices.Concat(libraries, runtimeFiles, installedBeside(o.Interpreters), p.Read)
+	readable := slices.Concat(libraries, runtimeFiles, installedBeside(o.Interpreters), p.steady(p.Read))
 	if p.Network {
 		readable = slices.Concat(readable, networkFiles, certificatePaths())
 	}
@@ -71,8 +71,28 @@ func (o order) fileRules() []landlock.Rule {
 		allow(run, avoiding(closed, slices.Concat(loaders, o.Interpreters))),
 		allow(read|execute, avoiding(closed, readable)),
 		allow(write|execute, p.Own),
-		allow(write|execute, avoiding(closed, slices.Concat(writableFiles, p.Write))),
+		allow(write|execute, avoiding(closed, slices.Concat(writableFiles, p.steady(p.Write)))),
 	)
+}
+
+// steady leaves out the paths that lead through a write path. That covers them
+// already, and the program could have put a link to anywhere in their place.
+func (p Policy) steady(paths []string) []string {
+	writable := resolveAll(p.Write)
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return slices.ContainsFunc(resolveAll(above(path)), func(directory string) bool {
+			return slices.ContainsFunc(writable, func(top string) bool { return contains(top, directory) })
+		})
+	})
+}
+
+// above returns the directories on the way to a path.
+func above(path string) (directories []string) {
+	for path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+		directories = append(directories, path)
+	}
+	return directories
 }
 
 // allow returns a rule for each of the paths that exists.
