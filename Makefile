@@ -22,11 +22,12 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/mortise ./cmd/mortise
 
 # Tests build and run programs, whose sources the test cache does not see. Those
-# that lack a program say so in a file, since go test hides skips.
+# that lack a program say so in a file, since go test hides skips. Many wait for
+# a deadline to pass, so more run at once than there may be cores.
 test:
 	@export MORTISE_TEST_SKIPS="$$(mktemp)"; \
 	trap 'sort -u "$$MORTISE_TEST_SKIPS"; rm "$$MORTISE_TEST_SKIPS"' EXIT; \
-	go test -count=1 $(TESTFLAGS) $(PACKAGES)
+	go test -count=1 -parallel=6 $(TESTFLAGS) $(PACKAGES)
 
 # An independent OAuth client, without which one test is skipped.
 mcp-remote:

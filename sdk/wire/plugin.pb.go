@@ -753,7 +753,7 @@ func (x *Sandbox) GetMemoryMib() uint32 {
 
 // A Schedule calls a mutation at intervals, once across all nodes, as the agent
 // that the operator picks. The settings that have the name of one of the tool's
-// arguments are passed as those.
+// arguments are passed as those, unless they are secret.
 type Schedule struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tool          string                 `protobuf:"bytes,1,opt,name=tool,proto3" json:"tool,omitempty"`
