@@ -137,3 +137,24 @@ func TestChangingWhoMayCallAToolIsANewPermission(t *testing.T) {
 	expect(t, compat.NewPermissions(plain, having(&wire.Tool{Name: name, Publishers: true})),
 		"change who may call a.b.v1")
 }
+
+func TestNewRulesOverStoredRecordsNeedApproval(t *testing.T) {
+	ruled := func(read, public string) *wire.Manifest {
+		return &wire.Manifest{
+			Kinds:       []*wire.ScopeKind{{Name: "desk", Roles: []string{"guest", "staff"}, PublicRole: public}},
+			Collections: []*wire.Collection{{Name: "notes", Kind: "desk", ReadRole: read}},
+		}
+	}
+	expect(t, compat.NewPermissions(ruled("staff", ""), ruled("staff", "")))
+	expect(t, compat.NewPermissions(ruled("staff", ""), ruled("guest", "staff")),
+		"change who may read or write its notes", "change the rules of its scopes of the kind desk")
+}
+
+func TestAnOpenToolOfAPluginThatReachesOutNeedsApproval(t *testing.T) {
+	online := func(tools ...*wire.Tool) *wire.Manifest {
+		return &wire.Manifest{Sandbox: &wire.Sandbox{Network: true}, Tools: tools}
+	}
+	expect(t, compat.NewPermissions(online(), online(&wire.Tool{Name: "a.b.v1", External: true})))
+	expect(t, compat.NewPermissions(online(), online(&wire.Tool{Name: "a.b.v1"})),
+		"offer a.b.v1, which is not marked as external")
+}

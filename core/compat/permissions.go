@@ -35,11 +35,51 @@ func NewPermissions(before, after *wire.Manifest) (phrases []string) {
 			phrases, approved = append(phrases, asked.phrase), append(approved, asked)
 		}
 	}
-	for _, old := range before.GetTools() {
-		for _, tool := range after.GetTools() {
-			if tool.Name == old.Name && mayAdmitOthers(old, tool) {
-				phrases = append(phrases, "change who may call "+tool.Name)
-			}
+	if before == nil {
+		return phrases
+	}
+	return slices.Concat(phrases, widenedTools(before, after), widenedRecords(before, after))
+}
+
+type named interface{ GetName() string }
+
+// namesake returns the declaration with the same name as like, if there is one.
+func namesake[T named](all []T, like T) (found T, exists bool) {
+	if i := slices.IndexFunc(all, func(other T) bool { return other.GetName() == like.GetName() }); i >= 0 {
+		return all[i], true
+	}
+	return found, false
+}
+
+// widenedTools also counts a new tool that is not closed, though its plugin can
+// reach outside: that it is not external is only the plugin's word.
+func widenedTools(before, after *wire.Manifest) (phrases []string) {
+	reachesOut := after.GetSandbox().GetNetwork() || after.GetSandbox().GetPrograms()
+	for _, tool := range after.GetTools() {
+		old, existed := namesake(before.GetTools(), tool)
+		switch {
+		case existed && mayAdmitOthers(old, tool):
+			phrases = append(phrases, "change who may call "+tool.Name)
+		case !existed && reachesOut && !tool.External:
+			phrases = append(phrases, "offer "+tool.Name+", which is not marked as external")
+		}
+	}
+	return phrases
+}
+
+// widenedRecords notes every change to the rules over what is already stored.
+func widenedRecords(before, after *wire.Manifest) (phrases []string) {
+	rules := func(c *wire.Collection) [5]any {
+		return [5]any{c.ReadRole, c.WriteRole, c.ReaderField, c.OwnerOverrideRole, c.Exported}
+	}
+	for _, collection := range after.GetCollections() {
+		if old, existed := namesake(before.GetCollections(), collection); existed && rules(old) != rules(collection) {
+			phrases = append(phrases, "change who may read or write its "+collection.Name)
+		}
+	}
+	for _, kind := range after.GetKinds() {
+		if old, existed := namesake(before.GetKinds(), kind); existed && !proto.Equal(old, kind) {
+			phrases = append(phrases, "change the rules of its scopes of the kind "+kind.Name)
 		}
 	}
 	return phrases

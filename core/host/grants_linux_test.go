@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -140,9 +141,15 @@ func TestAScriptRunsOnANodeOutsideTheSystemsDirectories(t *testing.T) {
 	if err != nil {
 		prerequisite.Missing(t, "MORTISE_TEST_REQUIRE_NODE", err)
 	}
-	bin := filepath.Join(t.TempDir(), "bin")
-	must(t, os.Mkdir(bin, 0o700))
-	must(t, exec.Command("cp", "-L", installed, bin).Run())
+	installed, err = filepath.EvalSymlinks(installed)
+	must(t, err)
+	// One that lies elsewhere already may need the libraries beside it.
+	bin := filepath.Dir(installed)
+	if strings.HasPrefix(bin, "/usr/") {
+		bin = filepath.Join(t.TempDir(), "bin")
+		must(t, os.Mkdir(bin, 0o700))
+		must(t, exec.Command("cp", installed, bin).Run())
+	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	library := filepath.Join(t.TempDir(), "library.js")
 	must(t, os.WriteFile(library, []byte("module.exports = 'found'"), 0o600))
