@@ -43,6 +43,7 @@ func (p *Plugin) Call(
 func (in *instance) call(
 	ctx context.Context, call *wire.Call, answer func(*wire.Reads) *wire.Answers,
 ) (outcome *wire.Outcome, err error) {
+	in.process.noteCall()
 	s, err := in.streams.take(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotCalled, err)

@@ -16,8 +16,12 @@ const (
 	maxThreads       = 2048
 )
 
-// measureInterval is the time from one look at a plugin's usage to the next.
-const measureInterval = 100 * time.Millisecond
+// The time from one look at a plugin's usage to the next doubles while it has
+// no calls and does not grow, since each look costs an idle server CPU.
+const (
+	measureInterval = 100 * time.Millisecond
+	restingInterval = time.Second
+)
 
 // A plugin is suspected of spinning from the moment that a call is abandoned.
 // Its score rises by one each time that it is found working with no call to
@@ -37,18 +41,44 @@ func (s Spec) memoryMiB() int64 { return int64(cmp.Or(s.Sandbox.GetMemoryMib(), 
 // enforceLimits kills the process once it takes too much, and returns when its
 // life ends.
 func (p *process) enforceLimits() {
-	ticker := time.NewTicker(measureInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-p.life.Done():
-			return
-		case <-ticker.C:
-		}
-		if excess := p.excess(p.group().Usage()); excess != "" {
+	var last sandbox.Usage
+	for interval := measureInterval; p.pause(interval); {
+		usage := p.group().Usage()
+		if excess := p.excess(usage); excess != "" {
 			p.kill(fmt.Errorf("it %w for %s", errOverLimit, excess))
 		}
+		interval = min(2*interval, restingInterval)
+		grew := usage.MemoryBytes > last.MemoryBytes || usage.Threads > last.Threads
+		if called := p.called.Swap(false); called || grew {
+			interval = measureInterval
+		}
+		last = usage
 	}
+}
+
+// noteCall ends a rest, so that a call is watched from its start.
+func (p *process) noteCall() {
+	if !p.called.Load() && !p.called.Swap(true) {
+		select {
+		case p.stirred <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// pause waits for the next look, and reports whether the process still lives.
+func (p *process) pause(interval time.Duration) bool {
+	stirred := p.stirred
+	if interval == measureInterval {
+		stirred = nil
+	}
+	select {
+	case <-p.life.Done():
+		return false
+	case <-stirred:
+	case <-time.After(interval):
+	}
+	return true
 }
 
 func (p *process) excess(usage sandbox.Usage) string {

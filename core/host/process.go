@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,6 +28,10 @@ var handshakeLine = regexp.MustCompile(`^\d+\|(\d+)\|`)
 // in place of the stock one, which shares the core's standard input, leaves
 // grandchildren alive and hands the plugin's output to the log unchecked.
 type process struct {
+	// called and stirred tell enforceLimits of a call since its last look.
+	called  atomic.Bool
+	stirred chan struct{}
+
 	host   *Host
 	spec   Spec
 	output *output
@@ -48,7 +53,7 @@ type process struct {
 }
 
 func newProcess(ctx context.Context, host *Host, spec Spec, output *output) *process {
-	p := &process{host: host, spec: spec, output: output, gone: make(chan struct{})}
+	p := &process{stirred: make(chan struct{}, 1), host: host, spec: spec, output: output, gone: make(chan struct{})}
 	p.handshakeReader, p.handshakeWriter = io.Pipe()
 	p.life, p.kill = context.WithCancelCause(ctx)
 	return p

@@ -42,8 +42,8 @@ type Collection struct {
 	reader   *field
 	hasTerms bool
 
-	// columns lists what scan expects. The rest are whole statements.
-	columns, insert, update string
+	// columns lists what scan expects. insert is a whole statement.
+	columns, insert string
 }
 
 // An index is a declared index, or one that every collection has.
@@ -201,18 +201,18 @@ func (c *Collection) addIndex(x *index) {
 func (c *Collection) writeStatements() {
 	table := database.Quote(c.Table)
 	columns := []string{"position", "changed", "id", "scope", "author", "run_id", "version", "created_at", "updated_at"}
-	c.update = "UPDATE " + table + " SET version = version + 1, changed = ?, updated_at = ?"
 	for _, f := range c.fields {
 		columns = append(columns, f.column)
-		c.update += ", " + f.column + " = ?"
 	}
-	c.update += " WHERE id = ?"
 	c.columns = strings.Join(columns, ", ")
 	c.insert = "INSERT INTO " + table + " (" + c.columns + ") VALUES (" + database.Parameters(len(columns)) + ")"
 }
 
-// ScopeKind returns the kind of scope that holds the collection's records.
-func (c *Collection) ScopeKind() *access.Kind { return c.rules.Kind }
+// update returns the statement that stamps a change and makes more assignments.
+func (c *Collection) update(assignments string) string {
+	return "UPDATE " + database.Quote(c.Table) + " SET version = version + 1, changed = ?, updated_at = ?" +
+		assignments + " WHERE id = ?"
+}
 
 // Referred returns the collection, as its plugin names it, that a field refers to.
 func (c *Collection) Referred(fieldName string) string {

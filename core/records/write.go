@@ -65,8 +65,16 @@ func (s *Session) Update(ctx context.Context, c *Collection, w *wire.Update) err
 	}
 	s.seal(&changed, old)
 	d := s.draft
-	d.Stage(database.SQL(c.update, slices.Concat([]any{d.NextPosition(), d.Now.UnixMicro()}, values, []any{w.Id})...))
-	if c.hasTerms {
+	// Only the fields that differ are set, so that the others' indexes are left alone.
+	assignments, args, termsMayDiffer := "", []any{d.NextPosition(), d.Now.UnixMicro()}, false
+	for i, f := range c.fields {
+		if values[i] != old.values[i] {
+			assignments, args = assignments+", "+f.column+" = ?", append(args, values[i])
+			termsMayDiffer = termsMayDiffer || f.Search || f.Elements
+		}
+	}
+	d.Stage(database.SQL(c.update(assignments), append(args, w.Id)...))
+	if termsMayDiffer {
 		if terms := changed.terms(); !slices.Equal(terms, old.terms()) {
 			d.Stage(s.dialect.RemoveTerms(c.Table, old.position()), s.dialect.AddTerms(c.Table, old.position(), terms))
 		}
@@ -170,8 +178,8 @@ func (s *Session) add(ctx context.Context, r *Record, f *field, by int64) error 
 	}
 	s.counted[r.ID] = true
 	c, d := r.Collection, s.draft
-	d.Stage(database.SQL("UPDATE "+database.Quote(c.Table)+" SET version = version + 1, changed = ?, updated_at = ?, "+
-		f.column+" = "+s.dialect.AddIntegers(f.column)+" WHERE id = ?", d.NextPosition(), d.Now.UnixMicro(), by, r.ID))
+	sum := ", " + f.column + " = " + s.dialect.AddIntegers(f.column)
+	d.Stage(database.SQL(c.update(sum), d.NextPosition(), d.Now.UnixMicro(), by, r.ID))
 	d.Touch(recordKey(r.ID))
 	d.Effect("counted", f.Name, "of", c.Name+"/"+r.ID, "in", h.String())
 	return nil
