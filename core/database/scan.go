@@ -17,7 +17,8 @@ type Scan struct {
 	// Index starts with the scope and gives the order. Terms take its place.
 	Index  string
 	Scopes []string
-	// Rows must have all of AllTerms and, if there are any, one of AnyTerm.
+	// Rows must have all of AllTerms. AnyTerm, if it is given, holds a term of
+	// each scope, and only narrows the search sooner.
 	AllTerms, AnyTerm []Term
 	// Conditions are joined by AND, and Args fill their parameters.
 	Conditions []string
@@ -44,12 +45,25 @@ func (d Dialect) Select(s Scan) Statement {
 	case len(s.Scopes) == 1:
 		return s.query(table, "scope = ?", s.Scopes[0])
 	}
-	columns := s.Columns
-	s.Columns = "*"
-	each := s.query(table, "scope = readable.readable_id", s.Scopes)
-	each.SQL = "SELECT " + columns + " FROM unnest(?::text[]) AS readable(readable_id), " +
-		"LATERAL (" + each.SQL + ") AS page" + s.orderAndLimit()
-	return each
+	return s.mergeScopes(table)
+}
+
+// mergeScopes looks at each scope's first row, since a page of n rows lies in
+// the n scopes whose first rows come first, and then reads only those.
+func (s Scan) mergeScopes(table string) Statement {
+	each := s
+	each.Columns = "*"
+	rows := each.query(table, "scope = near.near_id")
+	each.Limit = 1
+	first := each.query(table, "scope = readable.readable_id")
+
+	near := "SELECT scope AS near_id FROM unnest(?::text[]) AS readable(readable_id), " +
+		"LATERAL (" + first.SQL + ") AS head" + s.orderAndLimit()
+	return Statement{
+		SQL: "SELECT " + s.Columns + " FROM (" + near + ") AS near, " +
+			"LATERAL (" + rows.SQL + ") AS page" + s.orderAndLimit(),
+		Args: slices.Concat([]any{s.Scopes}, first.Args, rows.Args),
+	}
 }
 
 func (d Dialect) selectByTerms(s Scan) Statement {
@@ -61,7 +75,8 @@ func (d Dialect) selectByTerms(s Scan) Statement {
 
 	if d.postgres {
 		where, args := where+"terms @> ? AND ", []any{signed(s.AllTerms)}
-		if len(s.AnyTerm) > 0 {
+		// GIN gathers every row of each such term, which pays only for a few.
+		if len(s.AnyTerm) > 0 && len(s.AnyTerm) <= 4 {
 			where, args = where+"terms && ? AND ", append(args, signed(s.AnyTerm))
 		}
 		// A common word is best found by walking the rows, a rare one by index.
